@@ -1,0 +1,1 @@
+"""The maths. Nothing in this package imports anything but NumPy and the standard library."""

@@ -1,0 +1,129 @@
+"""From features and labels to one model, with each image's logit from a fit that never saw it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from catclf.maths import folds
+from catclf.maths.logistic import Array, cross_entropy
+from catclf.maths.matrix import Design
+from catclf.maths.solvers import Preconditioner, conjugate_gradient, gradient_descent
+
+# A penalty is λ = Σ‖x − x̄‖² / 10^(level / 2), so the range follows the features' scale.
+FIRST_LEVELS = 9
+LAST_LEVEL = 16
+UNVALIDATED_LEVEL = 5
+SEARCH_TOLERANCE = 1e-7
+FINAL_TOLERANCE = 1e-12
+
+
+@dataclass(frozen=True)
+class Fitted:
+    w: Array
+    b: float
+    l2: float
+    out_of_fold: Array | None
+    costs: list[float] = field(default_factory=list)  # before each step of gradient descent
+    search: dict[float, float] = field(default_factory=dict)  # validation loss by penalty
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One penalty, cross-validated."""
+
+    l2: float
+    loss: float
+    out_of_fold: Array
+    mean_fit: tuple[Array, float]
+
+
+def fit_gd(
+    rows: Array,
+    scale: float,
+    y: Array,
+    held_out: Array,
+    *,
+    l2: float,
+    rate: float,
+    steps: int,
+    balanced: bool,
+    tick: Callable[[], object] = lambda: None,
+) -> Fitted:
+    """Gradient descent on x = row · scale, for all images and for each fold."""
+    design = Design(rows, scale, centred=False)
+    used = np.column_stack([np.ones_like(y), ~held_out])
+    weight = folds.weights(y, used, balanced=balanced)
+    fits, costs = gradient_descent(design.X, y[:, None] * 1.0, weight, l2, rate, steps, tick)
+    out_of_fold = fits.z[:, 1:][held_out] if held_out.size else None
+    return Fitted(*design.restore(fits.w[:, 0], fits.b[0]), l2, out_of_fold, costs=costs)
+
+
+def fit_auto(
+    rows: Array,
+    scale: float,
+    y: Array,
+    held_out: Array,
+    *,
+    l2: float | None,
+    tick: Callable[[], object] = lambda: None,
+) -> Fitted:
+    """The class-balanced optimum on x = row · scale, at `l2` or at the best validated penalty."""
+    design = Design(rows, scale, centred=True)
+    labels = y[:, None] * 1.0
+    solve = partial(
+        conjugate_gradient, design.X, labels, precondition=Preconditioner(design.X), tick=tick
+    )
+    whole = folds.weights(y, np.ones((len(y), 1), bool), balanced=True)
+    k = held_out.shape[1]
+
+    def penalty(level: float) -> float:
+        return float(design.sum_of_squares / 10 ** (level / 2))
+
+    def validate(penalties: list[float], near: Trial | None = None) -> list[Trial]:
+        fits = solve(
+            np.tile(folds.weights(y, ~held_out, balanced=True), len(penalties)),
+            np.repeat(penalties, k),
+            tolerance=SEARCH_TOLERANCE,
+            start=near.mean_fit if near else None,
+        )
+        trials = []
+        for index, value in enumerate(penalties):
+            own = slice(index * k, (index + 1) * k)
+            z = fits.z[:, own][held_out]
+            loss = float(cross_entropy(z, y).mean())
+            trials.append(Trial(value, loss, z, (fits.w[:, own].mean(1), fits.b[own].mean())))
+        return trials
+
+    trials = [] if k == 0 else validate([l2]) if l2 else _search(validate, penalty)
+    best = _best(trials) if trials else None
+    l2 = best.l2 if best else l2 or penalty(UNVALIDATED_LEVEL)
+    start = best.mean_fit if best else None
+    final = solve(whole, np.array([l2]), tolerance=FINAL_TOLERANCE, start=start)
+    return Fitted(
+        *design.restore(final.w[:, 0], final.b[0]),
+        l2,
+        best.out_of_fold if best else None,
+        search=dict(sorted((trial.l2, trial.loss) for trial in trials)),
+    )
+
+
+def _search(
+    validate: Callable[[list[float], Trial | None], list[Trial]], penalty: Callable[[float], float]
+) -> list[Trial]:
+    """Nine penalties; weaker ones while the weakest wins; then one between the best three."""
+    trials = validate([penalty(level) for level in range(FIRST_LEVELS)], None)
+    while _best(trials) is trials[-1] and len(trials) <= LAST_LEVEL:
+        trials += validate([penalty(len(trials)), penalty(len(trials) + 1)], trials[-1])
+
+    level = int(np.argmin([trial.loss for trial in trials]))
+    if 0 < level < len(trials) - 1:
+        before, best, after = (trial.loss for trial in trials[level - 1 : level + 2])
+        vertex = level + (before - after) / (2 * (before - best + after - best))  # of a parabola
+        trials += validate([penalty(vertex)], trials[level])
+    return trials
+
+
+def _best(trials: Iterable[Trial]) -> Trial:
+    return min(trials, key=lambda trial: trial.loss)

@@ -1,0 +1,87 @@
+"""Scores of a model's logits against the labels. Cat is the positive class."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from catclf.maths.logistic import Array, cross_entropy, sigmoid
+
+THRESHOLD = 0.5
+CELLS = ("tp", "fn", "fp", "tn")  # cats found, cats missed, false alarms, non-cats passed
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """Rates are fractions. One that these images leave undefined is None."""
+
+    images: int
+    accuracy: float
+    accuracy_interval: tuple[float, float]
+    balanced_accuracy: float | None
+    precision: float | None
+    recall: float | None
+    auc: float | None
+    log_loss: float
+    baseline: float
+    confusion: dict[str, int]
+
+    @staticmethod
+    def of(
+        confusion: dict[str, int], interval: tuple[float, float], auc: float | None, log_loss: float
+    ) -> "Metrics":
+        """With the rates that follow from the confusion matrix."""
+        tp, fn, fp, tn = (confusion[cell] for cell in CELLS)
+        cats, others = tp + fn, tn + fp
+        return Metrics(
+            images=cats + others,
+            accuracy=(tp + tn) / (cats + others),
+            accuracy_interval=interval,
+            balanced_accuracy=(tp / cats + tn / others) / 2 if cats and others else None,
+            precision=tp / (tp + fp) if tp + fp else None,
+            recall=tp / cats if cats else None,
+            auc=auc,
+            log_loss=log_loss,
+            baseline=max(cats, others) / (cats + others),
+            confusion=confusion,
+        )
+
+
+def measure(z: Array, y: Array, groups: Array, threshold: float = THRESHOLD) -> Metrics:
+    """Score logits z against boolean labels y. A group of copies is one piece of evidence."""
+    wrong = (sigmoid(z) >= threshold) != y
+    counts = [y & ~wrong, y & wrong, ~y & wrong, ~y & ~wrong]
+    return Metrics.of(
+        {cell: int(count.sum()) for cell, count in zip(CELLS, counts, strict=True)},
+        wilson(1 - float(wrong.mean()), len(set(groups.tolist()))),
+        _auc(z[y], z[~y]) if 0 < y.sum() < len(y) else None,
+        float(cross_entropy(z, y).mean()),
+    )
+
+
+def wilson(rate: float, n: int) -> tuple[float, float]:
+    """Wilson's 95% interval for a rate seen in n trials."""
+    c = 1.959964**2 / n
+    middle, half = rate + c / 2, math.sqrt(c * rate * (1 - rate) + c * c / 4)
+    return max(0.0, (middle - half) / (1 + c)), min(1.0, (middle + half) / (1 + c))
+
+
+def _auc(cats: Array, others: Array) -> float:
+    """The chance that a cat outscores a non-cat. A tie counts half."""
+    others = np.sort(others)
+    beaten = np.searchsorted(others, cats, "left") + np.searchsorted(others, cats, "right")
+    return float(beaten.mean() / (2 * len(others)))
+
+
+def precision_recall(p: Array, y: Array, thresholds: Array) -> tuple[Array, Array]:
+    """Both rates at each threshold on probabilities p; NaN where undefined."""
+    found = y.sum() - np.searchsorted(np.sort(p[y]), thresholds)
+    called = len(p) - np.searchsorted(np.sort(p), thresholds)
+    with np.errstate(invalid="ignore"):
+        return found / called, found / y.sum()
+
+
+def mistakes(z: Array, y: Array, threshold: float = THRESHOLD) -> Array:
+    """The indices of the images on the wrong side of the threshold, most confident first."""
+    wrong = np.flatnonzero((sigmoid(z) >= threshold) != y)
+    return wrong[np.argsort(np.where(y, z, -z)[wrong], kind="stable")]

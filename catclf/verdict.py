@@ -1,0 +1,49 @@
+"""How good a model is, in plain words."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from catclf.maths.metrics import CELLS, Metrics, wilson
+
+Grade = Literal["unmeasured", "guessing", "unproven", "weak", "good"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    grade: Grade
+    text: str
+
+    @property
+    def poor(self) -> bool:
+        return self.grade in ("guessing", "unproven", "weak")
+
+
+def judge(metrics: Metrics | None) -> Verdict:
+    """Grade held-out scores by balanced accuracy, which no class sizes can flatter."""
+    if metrics is None:
+        return Verdict("unmeasured", "Not measured: there were too few images to hold any out.")
+    if metrics.balanced_accuracy is None:
+        return Verdict("unmeasured", "No verdict: these images are all of one class.")
+
+    tp, fn, fp, tn = (metrics.confusion[cell] for cell in CELLS)
+    misses, alarms = fn / (tp + fn), fp / (tn + fp)
+    errors = f"misses {misses:.0%} of cats, and calls {alarms:.0%} of non-cats cats"
+    gain = metrics.accuracy - metrics.baseline
+    # With very unequal classes a useful model can be less accurate than always guessing.
+    finds_both = (
+        metrics.balanced_accuracy >= 0.8
+        and wilson(1 - misses, tp + fn)[0] > 0.5
+        and wilson(1 - alarms, tn + fp)[0] > 0.5
+    )
+    if metrics.balanced_accuracy < 0.65 or (gain < 0.05 and metrics.balanced_accuracy < 0.8):
+        return Verdict("guessing", "Poor: hardly better than guessing. Do not rely on this model.")
+    if metrics.accuracy_interval[0] <= metrics.baseline and not finds_both:
+        return Verdict(
+            "unproven",
+            f"Not clearly better than guessing: on {metrics.images} images this could be luck.",
+        )
+    if gain <= 0:
+        return Verdict("weak", f"Weak: it {errors}; always guessing makes no more mistakes.")
+    if metrics.balanced_accuracy < 0.9:
+        return Verdict("weak", f"Weak: better than guessing, but it {errors}.")
+    return Verdict("good", f"Good: on images like these it {errors}.")
