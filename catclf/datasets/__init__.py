@@ -1,0 +1,1 @@
+"""From DATA to labelled feature vectors."""

@@ -1,0 +1,145 @@
+"""Recognise how DATA is laid out, and list its labelled images."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from catclf.datasets import course
+from catclf.datasets.examples import Dataset, Example, Split
+from catclf.datasets.labels import Labels, in_file_name, listed, plain
+from catclf.errors import DataError, ImageError, OptionError, cause
+from catclf.images import folders
+from catclf.progress import log
+
+SPLITS = {
+    "train": r"train(ing)?",
+    "test": r"test(ing|s|1)?",
+    "val": r"val(id|idate|idation)?|dev|eval(uation)?",
+}
+SPLIT_FOLDERS, CLASS_FOLDERS = "split folders", "class folders"
+FILE_NAMES, COURSE = "labels in file names", "the course's HDF5 files"
+
+
+@dataclass(frozen=True)
+class Listing:
+    """What lies directly in a folder. Folders without images do not count."""
+
+    path: str
+    images: list[str]
+    folders: list[str]
+
+
+def discover(data: str, cats: str | Sequence[str] = ()) -> Dataset:
+    """The images and labels of DATA. If `cats` has names, those are the cats and no others."""
+    labels = Labels([cats] if isinstance(cats, str) else cats)
+    dataset = course.open_file(data) if os.path.isfile(data) else _folder(_list(data), labels)
+    if cats and not labels.seen:
+        raise OptionError(f"{data}: --cat does not apply to HDF5 files, which hold their labels")
+    labels.check_used(data)
+    return dataset
+
+
+def _folder(listing: Listing, labels: Labels) -> Dataset:
+    layout = _layout(listing, labels)
+    if layout == SPLIT_FOLDERS:
+        return _splits(listing, labels)
+    if layout == COURSE and (dataset := course.open_folder(listing.path)):
+        return dataset
+    return Dataset(_labelled(listing, labels, layout))
+
+
+def _list(folder: str) -> Listing:
+    try:
+        entries = list(folders.entries(folder))
+    except OSError as error:
+        raise DataError(f"{folder}: {cause(error)}; pass a data folder or HDF5 file") from error
+    inside = os.path.join(os.path.realpath(folder), "")
+    return Listing(
+        folder,
+        images=[path for path, is_folder in entries if not is_folder],
+        folders=[
+            os.path.basename(path)
+            for path, is_folder in entries
+            if is_folder
+            and not inside.startswith(os.path.join(os.path.realpath(path), ""))  # a link back up
+            and any(folders.walk(path))
+        ],
+    )
+
+
+def _role(name: str) -> str | None:
+    for role, spelling in SPLITS.items():
+        if re.fullmatch(f"({spelling})(set|data|images)?", plain(name)):
+            return role
+    return None
+
+
+def _layout(listing: Listing, labels: Labels) -> str:
+    """The one layout that the folder fits. Names that fit none are left for `Labels` to report."""
+    evidence = {
+        SPLIT_FOLDERS: [f"{name}/" for name in listing.folders if _role(name)],
+        CLASS_FOLDERS: [f"{name}/" for name in listing.folders if labels.knows(name)],
+        # A lone cat.jpg beside the folders is somebody's trial image.
+        FILE_NAMES: [
+            name
+            for name in map(os.path.basename, listing.images)
+            if labels.knows(label := in_file_name(name)) and label != os.path.splitext(name)[0]
+        ],
+        COURSE: [n for n in course.NAMES.values() if os.path.isfile(os.path.join(listing.path, n))],
+    }
+    fits = {layout: names for layout, names in evidence.items() if names}
+    if len(fits) > 1:
+        both = " and ".join(f"{layout} ({listed(names, 2)})" for layout, names in fits.items())
+        raise DataError(f"{listing.path}: fits more than one layout: {both}; keep only one there")
+    if not (fits or listing.folders or listing.images):
+        raise DataError(f"{listing.path}: no images found; put them in cat/ and noncat/ folders")
+    return next(iter(fits), CLASS_FOLDERS if listing.folders else FILE_NAMES)
+
+
+def _splits(listing: Listing, labels: Labels) -> Dataset:
+    chosen: dict[str, str] = {}
+    for name in listing.folders:
+        if (role := _role(name)) and chosen.setdefault(role, name) != name:
+            raise DataError(
+                f"{listing.path}: both {chosen[role]}/ and {name}/ look like the {role} split; "
+                "keep only one there"
+            )
+    train, test = chosen.get("train"), chosen.get("test") or chosen.get("val")
+    unused = [f"{name}/" for name in listing.folders if name not in (train, test)]
+    if unused := unused + [os.path.basename(path) for path in listing.images]:
+        log.warning("%s: outside the splits in use, so left out: %s", listing.path, listed(unused))
+
+    def split(name: str | None) -> Split | None:
+        if name is None:
+            return None
+        inner = _list(os.path.join(listing.path, name))
+        return _labelled(inner, labels, _layout(inner, labels))
+
+    return Dataset(split(train), split(test), is_split=True)
+
+
+def _labelled(listing: Listing, labels: Labels, layout: str) -> Split:
+    """The images of one folder that has class folders, or labels in its file names."""
+    split = Split(listing.path)
+    is_cat = labels.resolve(listing.folders, listing.path, "folders")
+    for name in listing.folders:
+        for found in folders.walk(os.path.join(listing.path, name)):
+            if isinstance(found, ImageError):
+                split.skipped.append(found)
+            else:
+                split.examples.append(Example(found, is_cat[name]))
+
+    names = {path: in_file_name(path) if layout == FILE_NAMES else "" for path in listing.images}
+    is_cat = labels.resolve(set(names.values()) - {""}, listing.path, "file names")
+    for path, name in names.items():
+        if name:
+            split.examples.append(Example(path, is_cat[name]))
+        else:
+            split.skipped.append(ImageError(path, "it has no label; put it in a class folder"))
+    if not split.examples:
+        raise DataError(
+            f"{listing.path}: its images have no labels; sort them into cat/ and noncat/, "
+            "or pass only a folder that is labelled"
+        )
+    return split
