@@ -1,0 +1,89 @@
+"""A cat / non-cat image classifier built on logistic regression. See docs/python.md.
+
+Each function imports what it needs when called, so that every command starts quickly.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from catclf.errors import (
+    CatclfError,
+    DataError,
+    ImageError,
+    ModelError,
+    OptionError,
+    SetupError,
+    TrainingError,
+    WriteError,
+)
+
+if TYPE_CHECKING:
+    from catclf.maths.metrics import Metrics
+    from catclf.model import Model, Prediction
+
+__version__ = "0.1.0"
+__all__ = [
+    "CatclfError",
+    "DataError",
+    "ImageError",
+    "Metrics",
+    "Model",
+    "ModelError",
+    "OptionError",
+    "Prediction",
+    "SetupError",
+    "TrainingError",
+    "WriteError",
+    "evaluate",
+    "load",
+    "train",
+]
+
+
+def train(
+    data: str | os.PathLike[str],
+    *,
+    features: str = "pixels",
+    solver: str = "auto",
+    l2: float | None = None,
+    learning_rate: float | None = None,
+    iterations: int | None = None,
+    balanced: bool | None = None,
+    seed: int = 0,
+    cat: str | Sequence[str] = (),
+) -> Model:
+    """Fit a model on DATA, with the options of `catclf train`. Nothing is saved."""
+    from catclf import training
+
+    options = training.Options(features, solver, l2, learning_rate, iterations, balanced, seed, cat)
+    return training.run(data, options).model
+
+
+def evaluate(
+    model: Model,
+    data: str | os.PathLike[str],
+    *,
+    threshold: float = 0.5,
+    cat: str | Sequence[str] = (),
+) -> Metrics:
+    """Score a model on DATA, as `catclf evaluate` does."""
+    from catclf import evaluation
+
+    return evaluation.run(model, data, threshold=threshold, cat=cat).scored.metrics
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a model file, or the ready-trained "builtin" or "builtin-large"."""
+    from catclf import modelfile
+
+    return modelfile.load(path)
+
+
+def __getattr__(name: str) -> object:
+    if name in ("Metrics", "Model", "Prediction"):
+        return getattr(import_module("catclf.model"), name)
+    raise AttributeError(f"module 'catclf' has no attribute '{name}'")

@@ -1,0 +1,214 @@
+"""The commands and their options. Each command imports only what it needs, when it runs."""
+
+import os
+import sys
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+import catclf
+from catclf.cli import console
+from catclf.errors import CatclfError, OptionError
+
+DEFAULT_MODEL = "catclf.h5"
+
+app = typer.Typer(
+    help="Tell cats from non-cats, with logistic regression.",
+    epilog="\b\nExamples:\n  catclf predict -m builtin img.jpg\n  catclf train data/",
+    context_settings={"help_option_names": ["-h", "--help"]},
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+Data = Annotated[
+    str,
+    Argument(
+        metavar="DATA",
+        help="Class folders, split folders, files named like cat.12.jpg, or the course's HDF5.",
+    ),
+]
+ModelPath = Annotated[
+    str,
+    Option(
+        "--model",
+        "-m",
+        envvar="CATCLF_MODEL",
+        metavar="MODEL",
+        help="The model file. Except to train, also builtin or builtin-large.",
+    ),
+]
+Threshold = Annotated[float, Option(metavar="P", help="Say cat at this probability or more.")]
+Cats = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME", help="A folder or file label that means cat; no other does. Repeatable."
+    ),
+]
+Report = Annotated[str | None, Option(metavar="FILE.html", help="Also write a one-page report.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        console.show(f"catclf {catclf.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command(
+    epilog="\b\nExamples:\n  catclf train data/\n"
+    "  catclf train photos/ --features mobilenet --report report.html\n"
+    "  catclf train pets/ --cat kittens --cat tabbies"
+)
+def train(
+    data: Data,
+    model: ModelPath = DEFAULT_MODEL,
+    features: Annotated[
+        Literal["pixels", "mobilenet", "dinov2"],
+        Option(help="What the model sees. The networks are far better on real photos."),
+    ] = "pixels",
+    solver: Annotated[
+        Literal["auto", "gd"], Option(help="auto needs no tuning; gd is plain gradient descent.")
+    ] = "auto",
+    l2: Annotated[
+        float | None,
+        Option("--l2", metavar="X", help="The L2 penalty. [default: auto picks it; gd has none]"),
+    ] = None,
+    learning_rate: Annotated[
+        float | None, Option(metavar="A", help="gd only: the step size. [default: 0.005]")
+    ] = None,
+    iterations: Annotated[
+        int | None, Option(metavar="N", help="gd only: the number of steps. [default: 2000]")
+    ] = None,
+    balanced: Annotated[
+        bool | None, Option("--balanced", help="gd only: weight both classes equally.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="Shuffles the validation folds.")] = 0,
+    cat: Cats = None,
+    report: Report = None,
+    json: Json = False,
+) -> None:
+    """Fit a model, say how good it is, and save it."""
+    from catclf import modelfile, training
+    from catclf import report as reports
+    from catclf.cli import summaries
+
+    options = training.Options(
+        features, solver, l2, learning_rate, iterations, balanced, seed, cat or ()
+    )
+    modelfile.check_target(model)
+    if report is not None:
+        reports.check_target(report, model)
+    result = training.run(data, options, console.progress)
+    result.model.save(model)
+    if json:
+        console.show_json(summaries.training_json(result, model))
+    else:
+        console.show(*summaries.training_text(result, model))
+    if report is not None:
+        reports.write(result, report)
+
+
+@app.command(
+    epilog="\b\nExamples:\n  catclf predict -m builtin img.jpg\n"
+    "  catclf predict photos/ --only cat -0 | xargs -0 ls -l\n"
+    "  find . -name '*.jpg' | catclf predict --files-from - --json"
+)
+def predict(
+    inputs: Annotated[
+        list[str] | None,
+        Argument(metavar="INPUT...", help="Images, folders, or - for image bytes on stdin."),
+    ] = None,
+    model: ModelPath = DEFAULT_MODEL,
+    threshold: Threshold = 0.5,
+    only: Annotated[
+        Literal["cat", "non-cat"] | None, Option(help="Print just the paths with this label.")
+    ] = None,
+    quiet: Annotated[
+        bool, Option("--quiet", "-q", help="Print nothing; exit with 1 if there is no cat.")
+    ] = False,
+    null: Annotated[
+        bool, Option("--null", "-0", help="End records, and names in --files-from, with NUL.")
+    ] = False,
+    files_from: Annotated[
+        str | None, Option(metavar="FILE|-", help="Read more inputs from a list, one a line.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Print the label, P(cat) and path of each image."""
+    # Images run on threads of our own, so starting BLAS's would only cost time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from catclf.cli import predict as predicting
+
+    inputs = inputs or []
+    if not inputs and files_from is None:
+        raise OptionError("nothing to predict; pass an image, a folder, - or --files-from")
+    if [*inputs, files_from].count(predicting.STDIN) > 1:
+        raise OptionError("stdin can be read only once; pass - just once")
+    output = predicting.Output(only, quiet, null, json and not quiet)
+    raise typer.Exit(predicting.run(catclf.load(model), inputs, files_from, threshold, output))
+
+
+@app.command(epilog="\b\nExample:\n  catclf evaluate data/ --threshold 0.9")
+def evaluate(
+    data: Data,
+    model: ModelPath = DEFAULT_MODEL,
+    threshold: Threshold = 0.5,
+    cat: Cats = None,
+    report: Report = None,
+    json: Json = False,
+) -> None:
+    """Score a model on labelled images: the test split, if DATA is split."""
+    from catclf import evaluation
+    from catclf import report as reports
+    from catclf.cli import summaries
+
+    loaded = catclf.load(model)
+    if report is not None:
+        reports.check_target(report, model)
+    result = evaluation.run(
+        loaded, data, threshold=threshold, cat=cat or (), progress=console.progress
+    )
+    if json:
+        console.show_json(summaries.evaluation_json(result))
+    else:
+        console.show(*summaries.evaluation_text(result))
+    if report is not None:
+        reports.write(result, report)
+
+
+@app.command(epilog="\b\nExample:\n  catclf info -m builtin")
+def info(model: ModelPath = DEFAULT_MODEL, json: Json = False) -> None:
+    """Show how a model was trained, and how it scored."""
+    from catclf.cli import summaries
+
+    loaded = catclf.load(model)
+    if json:
+        console.show_json(summaries.info_json(loaded, model))
+    else:
+        console.show(*summaries.info_text(loaded, model))
+
+
+def run() -> int:
+    """Run the command in sys.argv, and give its exit status."""
+    console.set_up()
+    try:
+        return int(app(sys.argv[1:] or ["--help"], prog_name="catclf", standalone_mode=False) or 0)
+    except console.OutputClosed:
+        return 141  # what a shell reports of any program that SIGPIPE ends
+    except CatclfError as error:
+        console.tell(str(error))
+    except typer.TyperException as error:
+        console.tell(f"{error.format_message().rstrip('.')}; see --help")
+    except MemoryError:
+        console.tell("out of memory; use fewer images, or a machine with more")
+    return 2

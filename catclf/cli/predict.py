@@ -1,0 +1,117 @@
+"""`catclf predict`: from inputs to records, as a stream."""
+
+import codecs
+import os
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from catclf.cli import console
+from catclf.errors import ImageError, OptionError, cause
+from catclf.escaping import as_utf8, printable_path
+from catclf.images import folders
+from catclf.model import Model, Prediction
+from catclf.progress import silent
+
+STDIN = "-"
+CHUNK = 1 << 16  # bytes of a list read at a time, and so also the longest name
+
+Answer = Prediction | ImageError
+
+
+@dataclass(frozen=True)
+class Output:
+    only: str | None
+    quiet: bool
+    null: bool
+    json: bool
+
+    def record(self, answer: Answer) -> None:
+        path, end = answer.path or "", "\0" if self.null else "\n"
+        if isinstance(answer, ImageError):
+            console.tell(str(answer))
+            if self.json:
+                console.show_json({"path": as_utf8(path), "error": answer.reason}, end)
+        elif self.quiet or self.only not in (None, answer.label):
+            return
+        elif self.json:
+            fields = {"label": answer.label, "probability": answer.probability}
+            console.show_json({"path": as_utf8(path)} | fields, end)
+        else:
+            label = console.coloured("cat", "green") if answer.label == "cat" else answer.label
+            start = "" if self.only else f"{label}\t{answer.probability:.4f}\t"
+            exact = self.null and not os.isatty(console.STDOUT)
+            name = os.fsencode(path) if exact else printable_path(path).encode()
+            console.write(start.encode() + name + end.encode())
+
+
+def run(
+    model: Model, inputs: list[str], files_from: str | None, threshold: float, output: Output
+) -> int:
+    """Answer every input, and give the exit status."""
+    if model.verdict.grade == "guessing" and os.isatty(console.STDERR) and not output.quiet:
+        console.tell("this model scored hardly better than guessing; see `catclf info`")
+    model.features.prepare()
+    # Records on a terminal, or in a pipe that ends on one, are their own sign of progress.
+    to_file = stat.S_ISREG(os.fstat(console.STDOUT).st_mode)
+    failed = any_cat = False
+    with (console.progress if to_file else silent)("Images", None) as tick:
+        for answer in _answers(model, inputs, files_from, threshold, output.null):
+            output.record(answer)
+            failed |= isinstance(answer, ImageError)
+            any_cat |= isinstance(answer, Prediction) and answer.label == "cat"
+            tick()
+    return 2 if failed else 1 if output.quiet and not any_cat else 0
+
+
+def _answers(
+    model: Model, inputs: list[str], files_from: str | None, threshold: float, null: bool
+) -> Iterator[Answer]:
+    at = inputs.index(STDIN) if STDIN in inputs else len(inputs)
+    yield from model.predict_each(_expand(inputs[:at]), threshold)
+    if STDIN in inputs:
+        [answer] = model.predict_each([sys.stdin.buffer], threshold)
+        bad = isinstance(answer, ImageError)
+        yield ImageError(STDIN, answer.reason) if bad else answer._replace(path=STDIN)  # type: ignore[union-attr]
+    yield from model.predict_each(_expand(inputs[at + 1 :]), threshold)
+    if files_from is not None:
+        # Each batch is answered in full before the next read, which may wait for hours.
+        for names in _batches(files_from, null):
+            yield from model.predict_each(_expand(names), threshold)
+
+
+def _expand(names: Iterable[str]) -> Iterator[str | ImageError]:
+    for name in names:
+        if not os.path.isdir(name):
+            yield name
+            continue
+        found = folders.walk(name)
+        yield next(found, ImageError(name, "no images in this folder; check the path"))
+        yield from found
+
+
+def _batches(source: str, null: bool) -> Iterator[list[str]]:
+    """The names in a list, as many at a time as have arrived."""
+    try:
+        with open(0 if source == STDIN else source, "rb", buffering=0) as file:
+            rest = b""
+            while chunk := file.read(CHUNK):
+                if not null and b"\0" in chunk:
+                    raise OptionError(
+                        f"{source}: the list holds NUL bytes; add -0 if they end the names, "
+                        "or save it as UTF-8 if it is UTF-16"
+                    )
+                *names, rest = (rest + chunk).split(b"\0" if null else b"\n")
+                yield _decode(names, null)
+                if len(rest) > CHUNK:
+                    raise OptionError(f"{source}: a name is over 64 KB; is this a list of paths?")
+            yield _decode([rest], null)
+    except OSError as error:
+        raise OptionError(f"{source}: {cause(error)}; check --files-from") from error
+
+
+def _decode(names: list[bytes], null: bool) -> list[str]:
+    if not null:  # as Windows editors save a list
+        names = [name.removeprefix(codecs.BOM_UTF8).removesuffix(b"\r") for name in names]
+    return [os.fsdecode(name) for name in names if name]

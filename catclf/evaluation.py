@@ -1,0 +1,90 @@
+"""Score a model on labelled images."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from catclf.datasets import layouts, samples
+from catclf.datasets.copies import Copies
+from catclf.datasets.examples import Example
+from catclf.errors import DataError, ImageError
+from catclf.maths import metrics
+from catclf.maths.logistic import Array, sigmoid
+from catclf.model import Model, check_threshold
+from catclf.progress import Progress, silent
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Labelled images, each with a logit and the number of its group of copies."""
+
+    examples: list[Example]
+    y: Array
+    z: Array
+    groups: Array
+    threshold: float = metrics.THRESHOLD
+
+    @cached_property
+    def metrics(self) -> metrics.Metrics:
+        return metrics.measure(self.z, self.y, self.groups, self.threshold)
+
+    @cached_property
+    def mistakes(self) -> list[tuple[Example, float]]:
+        """Each image that is called wrongly, with its P(cat), the most confident first."""
+        wrong = metrics.mistakes(self.z, self.y, self.threshold)
+        return [
+            (self.examples[index], p)
+            for index, p in zip(wrong.tolist(), sigmoid(self.z[wrong]).tolist(), strict=True)
+        ]
+
+    def only(self, kept: Array) -> "Scored":
+        examples = [example for example, keep in zip(self.examples, kept, strict=True) if keep]
+        return Scored(examples, self.y[kept], self.z[kept], self.groups[kept], self.threshold)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What reading the data showed about it."""
+
+    skipped: list[ImageError]
+    copies: list[list[Example]]  # sets with conflicting labels come first
+    frames: int
+
+    @staticmethod
+    def of(found: Copies, *parts: samples.Samples) -> "Findings":
+        examples = [example for part in parts for example in part.examples]
+        sets = [[examples[index] for index in indices] for indices in found.sets()]
+        sets.sort(key=conflicting, reverse=True)
+        return Findings([error for part in parts for error in part.skipped], sets, found.frames)
+
+
+def conflicting(copies: list[Example]) -> bool:
+    return len({example.is_cat for example in copies}) > 1
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    model: Model
+    data: str
+    scored: Scored
+    findings: Findings
+
+
+def run(
+    model: Model,
+    data: str | os.PathLike[str],
+    *,
+    threshold: float = metrics.THRESHOLD,
+    cat: str | Sequence[str] = (),
+    progress: Progress = silent,
+) -> Evaluation:
+    check_threshold(threshold)
+    dataset = layouts.discover(os.fspath(data), cat)
+    split = dataset.test if dataset.is_split else dataset.train
+    if split is None:
+        raise DataError(f"{data}: has no test/ or val/ split; pass the folder to be scored")
+    images = samples.load(split, model.features, progress)
+    found = samples.find_copies(images)
+    scored = Scored(images.examples, images.y, model.logits(images.rows), found.groups, threshold)
+    return Evaluation(model, split.path, scored, Findings.of(found, images))

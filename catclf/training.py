@@ -1,0 +1,143 @@
+"""From DATA to a model, with honest scores."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+import catclf
+from catclf.datasets import layouts, samples
+from catclf.datasets.examples import Example
+from catclf.errors import DataError, OptionError
+from catclf.evaluation import Findings, Scored
+from catclf.features import by_name
+from catclf.maths import fitting, folds
+from catclf.maths.logistic import Array
+from catclf.model import Model, label_of
+from catclf.progress import Progress, silent
+from catclf.verdict import judge
+
+LEARNING_RATE, ITERATIONS = 0.005, 2000
+MOST_SUSPECTS = 100
+
+
+@dataclass(frozen=True)
+class Options:
+    """The settings of `catclf train`. None means that the user did not give one."""
+
+    features: str = "pixels"
+    solver: str = "auto"
+    l2: float | None = None
+    learning_rate: float | None = None
+    iterations: int | None = None
+    balanced: bool | None = None
+    seed: int = 0
+    cat: str | Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.solver not in ("auto", "gd"):
+            raise OptionError(f"unknown solver '{self.solver}'; choose auto or gd")
+        for name in ("learning_rate", "iterations", "balanced"):
+            if self.solver != "gd" and getattr(self, name) is not None:
+                option = "--" + name.replace("_", "-")
+                raise OptionError(f"{option} applies only to --solver gd; add that, or drop it")
+        if self.l2 is not None and not 0 <= self.l2 < 1e100:
+            raise OptionError(f"--l2 must be a finite number, 0 or more, not {self.l2:g}")
+        if self.l2 == 0 and self.solver == "auto":
+            raise OptionError("--l2 0 may leave no optimum to find; raise it, or use --solver gd")
+        if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
+            raise OptionError(f"--learning-rate must be above 0, not {self.learning_rate:g}")
+        if self.iterations is not None and self.iterations < 1:
+            raise OptionError(f"--iterations must be 1 or more, not {self.iterations}")
+        if not 0 <= self.seed < 2**63:
+            raise OptionError(f"--seed must be from 0 to 2^63 - 1, not {self.seed}")
+
+
+@dataclass(frozen=True)
+class Training:
+    model: Model
+    data: str
+    fitted: fitting.Fitted
+    scored: dict[str, Scored]  # those of train, validation, test and test_unseen that exist
+    findings: Findings
+
+    @property
+    def suspects(self) -> list[tuple[Example, float]]:
+        """The training images whose labels the out-of-fold models most firmly dispute."""
+        validation = self.scored.get("validation")
+        return validation.mistakes[:MOST_SUSPECTS] if validation else []
+
+    @property
+    def can_judge_labels(self) -> bool:
+        """A poor model's disputes say more about the model than about the labels."""
+        metrics = self.model.scores.get("validation")
+        proven = judge(metrics).grade in ("weak", "good")
+        return proven and metrics is not None and (metrics.balanced_accuracy or 0) >= 0.8
+
+
+def run(data: str | os.PathLike[str], options: Options, progress: Progress = silent) -> Training:
+    features = by_name(options.features)
+    dataset = layouts.discover(os.fspath(data), options.cat)
+    if dataset.train is None:
+        raise DataError(f"{data}: has no train/ split; add one, or pass the folder to be fitted")
+    _check_both_classes(dataset.train.path, dataset.train.examples)
+    train = samples.load(dataset.train, features, progress)
+    _check_both_classes(dataset.train.path, train.examples)
+    tests = [samples.load(dataset.test, features, progress)] if dataset.test else []
+
+    found = samples.find_copies(train, *tests)
+    groups, test_groups = np.split(found.groups, [len(train.y)])
+    held_out = folds.assign(train.y, groups, options.seed)
+    fitted, settings = _fit(train, features.scale, held_out, options, progress)
+    model = Model(features, fitted.w, fitted.b, settings)
+
+    scored = {"train": Scored(train.examples, train.y, model.logits(train.rows), groups)}
+    if fitted.out_of_fold is not None:
+        scored["validation"] = replace(scored["train"], z=fitted.out_of_fold)
+    for test in tests:
+        scored["test"] = Scored(test.examples, test.y, model.logits(test.rows), test_groups)
+        # A group is numbered by its first image, and the training images come first.
+        if (unseen := test_groups >= len(train.y)).any():
+            scored["test_unseen"] = scored["test"].only(unseen)
+
+    model = replace(model, scores={name: part.metrics for name, part in scored.items()})
+    return Training(model, os.fspath(data), fitted, scored, Findings.of(found, train, *tests))
+
+
+def _check_both_classes(path: str, examples: list[Example]) -> None:
+    for is_cat in (True, False):
+        if not any(example.is_cat == is_cat for example in examples):
+            raise DataError(
+                f"{path}: no usable {label_of(is_cat)} images; training needs both classes, "
+                "so add some"
+            )
+
+
+def _fit(
+    train: samples.Samples, scale: float, held_out: Array, options: Options, progress: Progress
+) -> tuple[fitting.Fitted, dict[str, str | int | float]]:
+    """The fit, and the settings that the model file records of it."""
+    settings: dict[str, str | int | float] = {
+        "catclf_version": catclf.__version__,
+        "images": len(train.y),
+        "cats": int(train.y.sum()),
+        "solver": options.solver,
+        "seed": options.seed,
+        "folds": held_out.shape[1],
+    }
+    problem = (train.rows, scale, train.y, held_out)
+    if options.solver == "gd":
+        rate, steps = options.learning_rate or LEARNING_RATE, options.iterations or ITERATIONS
+        l2, balanced = options.l2 or 0.0, bool(options.balanced)
+        with progress("Descending", steps) as tick:
+            fitted = fitting.fit_gd(
+                *problem, l2=l2, rate=rate, steps=steps, balanced=balanced, tick=tick
+            )
+        settings |= {"learning_rate": rate, "iterations": steps, "balanced": balanced}
+    else:
+        with progress("Fitting", None) as tick:
+            fitted = fitting.fit_auto(*problem, l2=options.l2, tick=tick)
+        settings |= {"balanced": True, "penalties_tried": len(fitted.search)}
+    return fitted, settings | {"l2": fitted.l2}
