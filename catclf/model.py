@@ -87,19 +87,20 @@ class Model:
             try:
                 if isinstance(image, ImageError):
                     return image
-                return reading.read(image, side, f"image {index}")
+                return reading.read(image, side, f"image {index}").pixels
             except ImageError as error:
                 return error
 
         def answer(image: str | Array | ImageError) -> Prediction | ImageError:
             if isinstance(image, ImageError):
                 return image
-            path = image if isinstance(image, str) else None
-            try:
-                pixels = reading.read(image, side, image) if isinstance(image, str) else image
-            except ImageError as error:
-                return error
-            p = float(sigmoid(self.logits(self.features.extract(pixels)[None]))[0])
+            path = None
+            if isinstance(image, str):
+                try:
+                    path, image = image, reading.read(image, side, image).pixels
+                except ImageError as error:
+                    return error
+            p = float(sigmoid(self.logits(self.features.extract(image)[None]))[0])
             return Prediction(label_of(p >= threshold), p, path)
 
         return ordered_map(answer, (settle(index, image) for index, image in enumerate(images)))

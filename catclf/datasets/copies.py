@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
+from catclf.images.reading import Picture
 from catclf.maths.logistic import Array
 
 SIDE = 16
@@ -18,8 +19,8 @@ SKETCH_BYTES = SIDE * SIDE * 3
 # Hashing: a table puts pictures in one bucket if PLANES blurred projections fall in the same cells.
 TABLES, PLANES, CELL, NEIGHBOURS = 12, 10, 32.0, 4
 # Checking, in levels out of 255: no cell may differ by much, as it would for a cat in one corner.
-WORST_CELL = 16.0
-NOISE_FLOOR, NOISE_PER_CONTRAST = 0.5, 0.07
+WORST_CELL = 20.0
+NOISE_FLOOR, NOISE_PER_CONTRAST = 0.5, 0.12
 # More look-alikes than this are frames of a still scene, not versions of one picture.
 MOST_VERSIONS = 12
 
@@ -37,18 +38,27 @@ class Copies:
         return list(found.values())
 
 
-def sketch(image: Array) -> Array:
-    return np.asarray(Image.fromarray(image).reduce(len(image) // SIDE)).reshape(-1)
+def sketch(picture: Picture) -> bytes:
+    """Two sketches, as shown and as stored: resizing often strips a profile or an orientation."""
+
+    def of(pixels: Array) -> bytes:
+        return Image.fromarray(pixels).reduce(len(pixels) // SIDE).tobytes()
+
+    shown = of(picture.pixels)
+    return shown + (shown if picture.as_stored is picture.pixels else of(picture.as_stored))
 
 
 def find(sketches: Array, y: Array, identity: Callable[[int], Hashable]) -> Copies:
     """Group the copies. `identity(i)` is equal only for images that are exactly the same."""
+    shown, stored = np.hsplit(sketches, 2)
+    differ = np.flatnonzero((shown != stored).any(axis=1))
+    sketches, owner = np.concatenate([shown, stored[differ]]), np.r_[: len(y), differ]
     first, second = _candidates(sketches)
     alike = np.zeros(len(first), bool)
     for start in range(0, len(first), 2048):
         part = slice(start, start + 2048)
         alike[part] = _alike(sketches[first[part]], sketches[second[part]])
-    groups = _components(len(sketches), first[alike], second[alike])
+    groups = _components(len(y), owner[first[alike]], owner[second[alike]])
 
     # A fixed camera's frames all look alike. As one group they could not be dealt into folds.
     frames = 0
@@ -95,7 +105,7 @@ def _alike(a: Array, b: Array) -> Array:
     alike: Array = (
         (noise <= NOISE_FLOOR + NOISE_PER_CONTRAST * contrast)
         & (np.abs(brightness).max(axis=1) <= WORST_CELL)
-        & (np.abs(difference).max(axis=(1, 2)) <= 3 * WORST_CELL)
+        & (np.abs(difference).max(axis=(1, 2)) <= 2 * WORST_CELL)
     )
     return alike
 

@@ -28,9 +28,9 @@ class Samples:
 
 
 def load(split: Split, features: FeatureSet, progress: Progress) -> Samples:
-    # A record is an image's features followed by its sketch.
+    # A record is an image's features followed by its two sketches.
     feature_bytes = features.size * np.dtype(features.dtype).itemsize
-    records = np.empty((len(split.examples), feature_bytes + copies.SKETCH_BYTES), np.uint8)
+    records = np.empty((len(split.examples), feature_bytes + 2 * copies.SKETCH_BYTES), np.uint8)
     examples: list[Example] = []
     skipped = list(split.skipped)
 
@@ -38,8 +38,8 @@ def load(split: Split, features: FeatureSet, progress: Progress) -> Samples:
 
         def describe(example: Example) -> bytes | ImageError:
             def compute(source: reading.Source) -> bytes:
-                image = reading.read(source, features.side, example.path)
-                return features.extract(image).tobytes() + copies.sketch(image).tobytes()
+                picture = reading.read(source, features.side, example.path)
+                return features.extract(picture.pixels).tobytes() + copies.sketch(picture)
 
             try:
                 return cache(example.source(), example.path, compute)

@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -31,14 +31,18 @@ TURNS = {
 }
 
 
-def read(source: Source, side: int, name: str) -> Array:
-    """The whole picture, upright, on white, in sRGB, squeezed to (side, side, 3) bytes.
+class Picture(NamedTuple):
+    """The whole picture, on white, squeezed to (side, side, 3) bytes."""
 
-    Any failure is an ImageError about `name`.
-    """
+    pixels: Array  # upright and in sRGB
+    as_stored: Array  # neither: what a copy shows once its metadata is stripped
+
+
+def read(source: Source, side: int, name: str) -> Picture:
+    """Any failure is an ImageError about `name`."""
     if isinstance(source, np.ndarray):
         if source.shape == (side, side, 3) and source.dtype == np.uint8:
-            return source.copy()
+            return Picture(pixels := source.copy(), pixels)
         source = _from_array(source, name)
     if isinstance(source, Image.Image):
         # One that is not decoded yet is read as its file would be, and left as it is.
@@ -98,7 +102,7 @@ def _format_of(head: bytes, name: str) -> formats.Format:
     raise ImageError(name, f"not an image that catclf reads; convert it to one of {known}")
 
 
-def _read_file(file: IO[bytes], side: int, name: str) -> Array:
+def _read_file(file: IO[bytes], side: int, name: str) -> Picture:
     format = _format_of(file.read(formats.HEAD), name)
     file.seek(0)
     image = format.open(file)
@@ -115,7 +119,7 @@ def _read_file(file: IO[bytes], side: int, name: str) -> Array:
     return _squeeze(image, side, draft[1][2:] if draft else None)
 
 
-def _squeeze(original: Image.Image, side: int, extent: tuple[float, float] | None = None) -> Array:
+def _squeeze(original: Image.Image, side: int, extent: tuple[float, float] | None = None) -> Picture:
     """`extent` is the picture's true size, if its last column and row are only partly used."""
     image = colour.decode(original)
     profile = original.info.get("icc_profile")
@@ -133,7 +137,10 @@ def _squeeze(original: Image.Image, side: int, extent: tuple[float, float] | Non
 
     box = (left, top, left + width, top + height)
     image = image.resize((side, side), Image.Resampling.BICUBIC, box)
-    return np.asarray(colour.to_srgb(image, profile))
+    pixels = np.asarray(colour.to_srgb(image, profile))
+    if turn in TURNS:
+        image = image.transpose(TURNS[{6: 8, 8: 6}.get(turn, turn)])
+    return Picture(pixels, np.asarray(image.convert("RGB")) if profile or turn in TURNS else pixels)
 
 
 def _orientation(image: Image.Image) -> int:
