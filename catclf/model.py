@@ -36,12 +36,16 @@ def check_threshold(threshold: float) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """P(cat) = σ(wᵀx + b), where x comes from `features`."""
+    """P(cat) = σ(wᵀx + b), where x comes from `features`.
+
+    `curve` is the cost by step for gradient descent, or else the validation loss by penalty.
+    """
 
     features: FeatureSet
     w: Array = field(repr=False)
     b: float
     settings: dict[str, str | int | float] = field(default_factory=dict)  # how it was trained
+    curve: list[tuple[float, float]] = field(default_factory=list, repr=False)
     scores: dict[str, Metrics] = field(default_factory=dict, repr=False)
 
     @property

@@ -46,8 +46,9 @@ def load(path: str | os.PathLike[str]) -> Model:
             settings={
                 name: value
                 for name, value in attributes.items()
-                if name not in IDENTITY + SCORES and value is not None
+                if name not in (*IDENTITY, *SCORES, "curve") and value is not None
             },
+            curve=[(float(x), float(y)) for x, y in _json(attributes.get("curve", "[]"))],
             scores={name: _metrics(attributes[name]) for name in SCORES if name in attributes},
         )
 
@@ -60,6 +61,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         file.create_dataset("w", data=model.w, chunks=model.w.shape, fletcher32=True)
         file["b"] = model.b
         file.attrs.update(model.settings | identity(model))
+        file.attrs["curve"] = json.dumps(model.curve)
         file.attrs.update({name: json.dumps(asdict(m)) for name, m in model.scores.items()})
     atomic.write(path, buffer.getvalue())
 
@@ -146,9 +148,15 @@ def _plain(value: object) -> str | int | float | None:
     return value if isinstance(value, str | int) else None
 
 
+def _json(text: object) -> Any:
+    value = json.loads(str(text))
+    json.dumps(value, allow_nan=False)  # raises for NaN and infinities
+    return value
+
+
 def _metrics(text: object) -> Metrics:
     """Rebuilt field by field, so that damaged scores are found now and not when printed."""
-    stored = json.loads(str(text))
+    stored = _json(text)
     confusion = {cell: int(stored["confusion"][cell]) for cell in CELLS}
     low, high = map(float, stored["accuracy_interval"])
     auc = None if stored["auc"] is None else float(stored["auc"])

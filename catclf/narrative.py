@@ -40,8 +40,8 @@ def solver(model: Model) -> str:
         parts.append("classes weighted equally")
     if "l2" in settings:
         parts.append(f"L2 penalty {settings['l2']}")
-    if settings.get("penalties_tried", 0) not in (0, 1):
-        parts[-1] += f" (best of {settings['penalties_tried']} in {settings.get('folds')} folds)"
+    if settings.get("solver") == "auto" and len(model.curve) > 1:
+        parts[-1] += f" (best of {len(model.curve)} in {settings.get('folds')} folds)"
     return ", ".join(parts)
 
 

@@ -59,7 +59,7 @@ class Options:
 class Training:
     model: Model
     data: str
-    fitted: fitting.Fitted
+    costs: list[float]
     scored: dict[str, Scored]  # those of train, validation, test and test_unseen that exist
     findings: Findings
 
@@ -91,7 +91,7 @@ def run(data: str | os.PathLike[str], options: Options, progress: Progress = sil
     groups, test_groups = np.split(found.groups, [len(train.y)])
     held_out = folds.assign(train.y, groups, options.seed)
     fitted, settings = _fit(train, features.scale, held_out, options, progress)
-    model = Model(features, fitted.w, fitted.b, settings)
+    model = Model(features, fitted.w, fitted.b, settings, fitted.curve)
 
     scored = {"train": Scored(train.examples, train.y, model.logits(train.rows), groups)}
     if fitted.out_of_fold is not None:
@@ -103,7 +103,7 @@ def run(data: str | os.PathLike[str], options: Options, progress: Progress = sil
             scored["test_unseen"] = scored["test"].only(unseen)
 
     model = replace(model, scores={name: part.metrics for name, part in scored.items()})
-    return Training(model, os.fspath(data), fitted, scored, Findings.of(found, train, *tests))
+    return Training(model, os.fspath(data), fitted.costs, scored, Findings.of(found, train, *tests))
 
 
 def _check_both_classes(path: str, examples: list[Example]) -> None:
@@ -139,5 +139,5 @@ def _fit(
     else:
         with progress("Fitting", None) as tick:
             fitted = fitting.fit_auto(*problem, l2=options.l2, tick=tick)
-        settings |= {"balanced": True, "penalties_tried": len(fitted.search)}
+        settings |= {"balanced": True}
     return fitted, settings | {"l2": fitted.l2}

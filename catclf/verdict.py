@@ -27,7 +27,7 @@ def judge(metrics: Metrics | None) -> Verdict:
 
     tp, fn, fp, tn = (metrics.confusion[cell] for cell in CELLS)
     misses, alarms = fn / (tp + fn), fp / (tn + fp)
-    errors = f"misses {misses:.0%} of cats, and calls {alarms:.0%} of non-cats cats"
+    errors = f"missed {fn:,} of {tp + fn:,} cats and took {fp:,} of {tn + fp:,} non-cats for cats"
     gain = metrics.accuracy - metrics.baseline
     # With very unequal classes a useful model can be less accurate than always guessing.
     finds_both = (
@@ -46,4 +46,4 @@ def judge(metrics: Metrics | None) -> Verdict:
         return Verdict("weak", f"Weak: it {errors}; always guessing makes no more mistakes.")
     if metrics.balanced_accuracy < 0.9:
         return Verdict("weak", f"Weak: better than guessing, but it {errors}.")
-    return Verdict("good", f"Good: on images like these it {errors}.")
+    return Verdict("good", f"Good on images like these: it {errors}.")

@@ -29,8 +29,7 @@ def training_text(training: Training, path: str) -> list[str]:
 
 def training_json(training: Training, path: str) -> dict[str, Any]:
     return info_json(training.model, path) | {
-        "costs": training.fitted.costs[:-1:100],
-        "search": [{"l2": l2, "loss": loss} for l2, loss in training.fitted.search.items()],
+        "costs": training.costs,
         "suspects": [as_utf8(example.path) for example, _ in training.suspects],
         **_findings_json(training.findings),
     }
@@ -82,6 +81,7 @@ def info_json(model: Model, path: str) -> dict[str, Any]:
         **modelfile.identity(model),
         **dict.fromkeys(modelfile.SCORES),
         **{name: asdict(metrics) for name, metrics in model.scores.items()},
+        "curve": model.curve,
         "verdict": asdict(model.verdict),
     }
 

@@ -36,6 +36,7 @@ class Picture(NamedTuple):
 
     pixels: Array  # upright and in sRGB
     as_stored: Array  # neither: what a copy shows once its metadata is stripped
+    aspect: float = 1.0  # width over height, before the squeeze
 
 
 def read(source: Source, side: int, name: str) -> Picture:
@@ -140,7 +141,8 @@ def _squeeze(original: Image.Image, side: int, extent: tuple[float, float] | Non
     pixels = np.asarray(colour.to_srgb(image, profile))
     if turn in TURNS:
         image = image.transpose(TURNS[{6: 8, 8: 6}.get(turn, turn)])
-    return Picture(pixels, np.asarray(image.convert("RGB")) if profile or turn in TURNS else pixels)
+    as_stored = np.asarray(image.convert("RGB")) if profile or turn in TURNS else pixels
+    return Picture(pixels, as_stored, width / height)
 
 
 def _orientation(image: Image.Image) -> int:

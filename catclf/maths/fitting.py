@@ -25,8 +25,8 @@ class Fitted:
     b: float
     l2: float
     out_of_fold: Array | None
-    costs: list[float] = field(default_factory=list)  # before each step of gradient descent
-    search: dict[float, float] = field(default_factory=dict)  # validation loss by penalty
+    curve: list[tuple[float, float]]  # cost by step, or validation loss by penalty
+    costs: list[float] = field(default_factory=list)  # before every 100th step
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,9 @@ def fit_gd(
     weight = folds.weights(y, used, balanced=balanced)
     fits, costs = gradient_descent(design.X, y[:, None] * 1.0, weight, l2, rate, steps, tick)
     out_of_fold = fits.z[:, 1:][held_out] if held_out.size else None
-    return Fitted(*design.restore(fits.w[:, 0], fits.b[0]), l2, out_of_fold, costs=costs)
+    stride = steps // 200 | 1  # odd, so that a cost that swings from step to step shows it
+    curve = [(float(step), costs[step]) for step in [*range(0, steps, stride), steps]]
+    return Fitted(*design.restore(fits.w[:, 0], fits.b[0]), l2, out_of_fold, curve, costs[:-1:100])
 
 
 def fit_auto(
@@ -105,7 +107,7 @@ def fit_auto(
         *design.restore(final.w[:, 0], final.b[0]),
         l2,
         best.out_of_fold if best else None,
-        search=dict(sorted((trial.l2, trial.loss) for trial in trials)),
+        sorted((trial.l2, trial.loss) for trial in trials),
     )
 
 

@@ -63,7 +63,8 @@ def wilson(rate: float, n: int) -> tuple[float, float]:
     """Wilson's 95% interval for a rate seen in n trials."""
     c = 1.959964**2 / n
     middle, half = rate + c / 2, math.sqrt(c * rate * (1 - rate) + c * c / 4)
-    return max(0.0, (middle - half) / (1 + c)), min(1.0, (middle + half) / (1 + c))
+    low, high = (middle - half) / (1 + c), (middle + half) / (1 + c)
+    return low if rate > 0 else 0.0, high if rate < 1 else 1.0
 
 
 def _auc(cats: Array, others: Array) -> float:
@@ -79,6 +80,24 @@ def precision_recall(p: Array, y: Array, thresholds: Array) -> tuple[Array, Arra
     called = len(p) - np.searchsorted(np.sort(p), thresholds)
     with np.errstate(invalid="ignore"):
         return found / called, found / y.sum()
+
+
+def thresholds_for(rate: float, p: Array, y: Array) -> dict[str, float]:
+    """The lowest threshold with that precision, and the highest with that recall, if any."""
+    candidates = np.sort(p)
+    precision, recall = precision_recall(p, y, candidates)
+    best = {"precision": candidates[precision >= rate][:1], "recall": candidates[recall >= rate][-1:]}
+    return {
+        name: _shortest(float(p[p < top[0]].max(initial=0)), float(top[0]))
+        for name, top in best.items()
+        if len(top)
+    }
+
+
+def _shortest(above: float, at_most: float) -> float:
+    """The number in this range with the fewest decimals. All of them split the images alike."""
+    rounded = (round((above + at_most) / 2, digits) for digits in range(1, 18))
+    return next((value for value in rounded if above < value <= at_most), at_most)
 
 
 def mistakes(z: Array, y: Array, threshold: float = THRESHOLD) -> Array:
