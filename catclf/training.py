@@ -17,7 +17,6 @@ from catclf.maths import fitting, folds
 from catclf.maths.logistic import Array
 from catclf.model import Model, label_of
 from catclf.progress import Progress, silent
-from catclf.verdict import judge
 
 LEARNING_RATE, ITERATIONS = 0.005, 2000
 MOST_SUSPECTS = 100
@@ -68,13 +67,6 @@ class Training:
         """The training images whose labels the out-of-fold models most firmly dispute."""
         validation = self.scored.get("validation")
         return validation.mistakes[:MOST_SUSPECTS] if validation else []
-
-    @property
-    def can_judge_labels(self) -> bool:
-        """A poor model's disputes say more about the model than about the labels."""
-        metrics = self.model.scores.get("validation")
-        proven = judge(metrics).grade in ("weak", "good")
-        return proven and metrics is not None and (metrics.balanced_accuracy or 0) >= 0.8
 
 
 def run(data: str | os.PathLike[str], options: Options, progress: Progress = silent) -> Training:

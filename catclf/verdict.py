@@ -47,3 +47,9 @@ def judge(metrics: Metrics | None) -> Verdict:
     if metrics.balanced_accuracy < 0.9:
         return Verdict("weak", f"Weak: better than guessing, but it {errors}.")
     return Verdict("good", f"Good on images like these: it {errors}.")
+
+
+def can_judge_labels(metrics: Metrics | None) -> bool:
+    """A poor model's disputes say more about the model than about the labels."""
+    proven = judge(metrics).grade in ("weak", "good")
+    return proven and metrics is not None and (metrics.balanced_accuracy or 0) >= 0.8

@@ -11,14 +11,14 @@ from catclf.maths.metrics import CELLS, Metrics
 from catclf.model import Model, label_of
 from catclf.narrative import percent
 from catclf.training import Training
-from catclf.verdict import Verdict, judge
+from catclf.verdict import Verdict, can_judge_labels, judge
 
 NAMED_SUSPECTS = 5
 
 
 def training_text(training: Training, path: str) -> list[str]:
     lines = _model_text(training.model, narrative.data_notes(training.findings))
-    if training.suspects and training.can_judge_labels:
+    if training.suspects and can_judge_labels(training.model.scores.get("validation")):
         lines += ["", "Labels worth a second look:"]
         lines += [
             f"  {printable_path(example.path)}  labelled {label_of(example.is_cat)}, P(cat) {p:.4f}"

@@ -120,7 +120,9 @@ def _read_file(file: IO[bytes], side: int, name: str) -> Picture:
     return _squeeze(image, side, draft[1][2:] if draft else None)
 
 
-def _squeeze(original: Image.Image, side: int, extent: tuple[float, float] | None = None) -> Picture:
+def _squeeze(
+    original: Image.Image, side: int, extent: tuple[float, float] | None = None
+) -> Picture:
     """`extent` is the picture's true size, if its last column and row are only partly used."""
     image = colour.decode(original)
     profile = original.info.get("icc_profile")

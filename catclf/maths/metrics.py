@@ -86,7 +86,10 @@ def thresholds_for(rate: float, p: Array, y: Array) -> dict[str, float]:
     """The lowest threshold with that precision, and the highest with that recall, if any."""
     candidates = np.sort(p)
     precision, recall = precision_recall(p, y, candidates)
-    best = {"precision": candidates[precision >= rate][:1], "recall": candidates[recall >= rate][-1:]}
+    best = {
+        "precision": candidates[precision >= rate][:1],
+        "recall": candidates[recall >= rate][-1:],
+    }
     return {
         name: _shortest(float(p[p < top[0]].max(initial=0)), float(top[0]))
         for name, top in best.items()
