@@ -3,7 +3,8 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import count, islice
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -11,7 +12,8 @@ R = TypeVar("R")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 WORKERS = min(CORES, 16)
-AHEAD = 8 * WORKERS
+AHEAD = 4 * WORKERS  # batches under way
+BATCH = 8
 
 
 def ordered_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
@@ -19,19 +21,18 @@ def ordered_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     items = iter(items)
     # The first item runs here: one image needs no threads, and one-off set-up happens alone.
     yield from map(function, islice(items, 1))
-    if not (second := list(islice(items, 1))):
-        return
-
-    from concurrent.futures import Future, ThreadPoolExecutor
-
     pool = ThreadPoolExecutor(WORKERS)
-    pending: deque[Future[R]] = deque()
+    pending: deque[Future[list[R]]] = deque()
     try:
-        for item in chain(second, items):
-            pending.append(pool.submit(function, item))
-            if len(pending) > AHEAD:
-                yield pending.popleft().result()
+        for number in count():
+            # Batches save hand-overs between threads, but a short job must still spread evenly.
+            batch = list(islice(items, min(BATCH, 1 + number // (4 * AHEAD))))
+            if not batch:
+                break
+            pending.append(pool.submit(list, map(function, batch)))
+            while pending and (len(pending) > AHEAD or pending[0].done()):
+                yield from pending.popleft().result()
         while pending:
-            yield pending.popleft().result()
+            yield from pending.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

@@ -15,8 +15,9 @@ from catclf.maths.solvers import Preconditioner, conjugate_gradient, gradient_de
 FIRST_LEVELS = 9
 LAST_LEVEL = 16
 UNVALIDATED_LEVEL = 5
-SEARCH_TOLERANCE = 1e-7
+SEARCH_TOLERANCE = 1e-6
 FINAL_TOLERANCE = 1e-12
+SAMPLE = 8192  # rows that the preconditioner is estimated from
 
 
 @dataclass(frozen=True)
@@ -74,14 +75,13 @@ def fit_auto(
     """The class-balanced optimum on x = row · scale, at `l2` or at the best validated penalty."""
     design = Design(rows, scale, centred=True)
     labels = y[:, None] * 1.0
-    solve = partial(
-        conjugate_gradient, design.X, labels, precondition=Preconditioner(design.X), tick=tick
-    )
+    precondition = Preconditioner(design.sample(SAMPLE), len(y))
+    solve = partial(conjugate_gradient, design.X, labels, precondition=precondition, tick=tick)
     whole = folds.weights(y, np.ones((len(y), 1), bool), balanced=True)
     k = held_out.shape[1]
 
     def penalty(level: float) -> float:
-        return float(design.sum_of_squares / 10 ** (level / 2))
+        return float((design.sum_of_squares or 1) / 10 ** (level / 2))
 
     def validate(penalties: list[float], near: Trial | None = None) -> list[Trial]:
         fits = solve(
@@ -117,7 +117,7 @@ def _search(
     """Nine penalties; weaker ones while the weakest wins; then one between the best three."""
     trials = validate([penalty(level) for level in range(FIRST_LEVELS)], None)
     while _best(trials) is trials[-1] and len(trials) <= LAST_LEVEL:
-        trials += validate([penalty(len(trials)), penalty(len(trials) + 1)], trials[-1])
+        trials += validate([penalty(len(trials))], trials[-1])
 
     level = int(np.argmin([trial.loss for trial in trials]))
     if 0 < level < len(trials) - 1:

@@ -3,6 +3,7 @@
 Features are stored compactly (pixels as bytes), and X = (rows − centre) · scale is never built.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -11,7 +12,7 @@ import numpy as np
 from catclf.maths.logistic import Array, Matrix
 
 GRAM_LIMIT = 2048  # images; past this the m×m matrix costs more than it saves
-BLOCK = 1 << 21  # values turned into floats at a time
+BLOCK = 1 << 20  # values turned into floats at a time
 
 
 @dataclass(frozen=True)
@@ -33,22 +34,50 @@ class Blocked:
 
     def __matmul__(self, other: Array, /) -> Array:
         single = other.astype(np.float32)
+        blocks = self.blocks(at_least=4 * other[0].size)  # or handling `other` would dominate
         if self.transposed:
-            product = -np.multiply.outer(self.centre, other.sum(axis=0))
-            for part, block in self.blocks():
-                product += (single[part].T @ block).T
+            product = -np.multiply.outer(other.sum(axis=0), self.centre)
+            for part, block in blocks:
+                product += single[part].T @ block
+            product = product.T
         else:
-            product = np.concatenate([block @ single for _, block in self.blocks()])
+            product = np.concatenate([block @ single for _, block in blocks])
             product = product - self.centre @ other
         scaled: Array = product * self.scale
         return scaled
 
-    def blocks(self) -> Iterator[tuple[slice, Array]]:
+    def blocks(self, at_least: int = 1) -> Iterator[tuple[slice, Array]]:
+        """The rows as float32. Each block overwrites the one before."""
         m, n = self.rows.shape
-        step = BLOCK // n
-        for start in range(0, m, step):
-            part = slice(start, start + step)
-            yield part, self.rows[part].astype(np.float32, copy=False)
+        buffer = np.empty((min(m, max(BLOCK // n, at_least)), n), np.float32)
+        for start in range(0, m, len(buffer)):
+            block = buffer[: m - start]
+            block[:] = self.rows[part := slice(start, start + len(block))]
+            yield part, block
+
+    def sum_of_squares(self) -> float:
+        centre = self.centre.astype(np.float32)
+        centred = (np.subtract(block, centre, out=block) for _, block in self.blocks())
+        return sum(float(np.vdot(block, block)) for block in centred) * self.scale**2
+
+    def gram(self) -> Array:
+        """XXᵀ in float64, with a diagonal just large enough to make it positive definite."""
+        m, n = self.rows.shape
+        # Bytes less 128, 1,024 at a time, have products that even float32 sums exactly.
+        shift = np.float32(128) if self.rows.dtype == np.uint8 else np.float64(0)
+        gram = np.zeros((m, m))
+        for start in range(0, n, 1024):
+            part = self.rows[:, start : start + 1024] - shift
+            gram += part @ part.T
+        # X / scale is the shifted rows plus d, so expand that square.
+        d = shift - self.centre
+        cross = np.einsum("ij,j->i", self.rows, d) - shift * d.sum() + d @ d / 2
+        jitter = 1e-13 * (np.trace(gram) + m * d @ d + 1)
+        gram += cross
+        gram += cross[:, None]
+        gram[np.diag_indices(m)] += jitter
+        gram *= self.scale**2
+        return gram
 
 
 class Design:
@@ -62,31 +91,18 @@ class Design:
     def __init__(self, rows: Array, scale: float, *, centred: bool) -> None:
         m, n = rows.shape
         self._full = Blocked(rows, rows.mean(0, np.float64) if centred else np.zeros(n), scale)
-        self._factor: Array | None = None
-        self.X: Matrix = self._full
-        if m < n and m <= GRAM_LIMIT:
-            gram = sum((part @ part.T for part in self._columns()), np.zeros((m, m)))
-            self.sum_of_squares = float(np.trace(gram)) or 1.0
-            # Centring and copies make the Gram matrix singular; this is far below any penalty.
-            gram[np.diag_indices(m)] += 1e-13 * self.sum_of_squares
-            self.X = self._factor = np.linalg.cholesky(gram)
-        else:
-            centre = self._full.centre.astype(np.float32)
-            squares = (float(np.square(block - centre).sum()) for _, block in self._full.blocks())
-            self.sum_of_squares = sum(squares) * scale**2 or 1.0
+        small = m < n and m <= GRAM_LIMIT
+        self._factor = np.linalg.cholesky(self._full.gram()) if small else None
+        self.X: Matrix = self._full if self._factor is None else self._factor
+        self.sum_of_squares = self._full.sum_of_squares()
+
+    def sample(self, most: int) -> Matrix:
+        """At most that many rows of X, evenly spread."""
+        step = math.ceil(self.X.shape[0] / most)
+        return self.X if step == 1 else replace(self._full, rows=self._full.rows[::step])
 
     def restore(self, w: Array, b: float) -> tuple[Array, float]:
         """A solver's (w, b) as the same model on x = row · scale, with the centring folded in."""
         if self._factor is not None:
-            alpha = np.linalg.solve(self._factor.T, w)
-            w = np.concatenate([alpha @ part for part in self._columns()])
+            w = self._full.T @ np.linalg.solve(self._factor.T, w)
         return w, float(b - w @ self._full.centre * self._full.scale)
-
-    def _columns(self) -> Iterator[Array]:
-        """X in float64, a few columns at a time."""
-        rows, centre = self._full.rows, self._full.centre
-        step = BLOCK // len(rows)
-        for start in range(0, rows.shape[1], step):
-            part = rows[:, start : start + step] - centre[start : start + step]
-            part *= self._full.scale
-            yield part

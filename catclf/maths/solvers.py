@@ -11,7 +11,6 @@ from catclf.maths.logistic import Array, Matrix, cost, gradient, logits, sigmoid
 RUNAWAY_COST = 50.0  # 70 times the cost at the start
 SETTLING_STEPS = 100  # a sound rate may overshoot for this long
 MAX_STEPS = 5000
-RANK = 64
 
 
 @dataclass(frozen=True)
@@ -61,16 +60,17 @@ def gradient_descent(
 class Preconditioner:
     """A cheap guess at the inverse Hessian, which is about (h XᵀX + λI) / m for curvature h.
 
-    The spectrum of XᵀX falls steeply, so its RANK largest directions, found by one step of
-    subspace iteration, are treated singly, and the rest as one.
+    The spectrum of XᵀX falls steeply, so its largest directions are treated singly, and the rest
+    as one. They are found by one step of subspace iteration on a sample of X's m rows.
     """
 
-    def __init__(self, X: Matrix) -> None:
-        m, n = X.shape
-        probe = np.random.default_rng(0).standard_normal((m, min(RANK, m, n)))
-        basis = _orthonormal(X.T @ (X @ _orthonormal(X.T @ probe)))
-        projected = X @ basis
-        spectrum, rotation = np.linalg.eigh(projected.T @ projected)
+    def __init__(self, sample: Matrix, m: int) -> None:
+        # The dearer a step is, the more it pays to save steps.
+        rank = min(max(64, m // 64), 512, *sample.shape)
+        probe = np.random.default_rng(0).standard_normal((sample.shape[0], rank))
+        basis = _orthonormal(sample.T @ (sample @ _orthonormal(sample.T @ probe)))
+        projected = sample @ basis
+        spectrum, rotation = np.linalg.eigh(projected.T @ projected * (m / len(projected)))
         self.spectrum = np.maximum(spectrum, 0)[:, None]
         self.rest = self.spectrum.min() if len(spectrum) else 0.0
         self.basis = basis @ rotation
