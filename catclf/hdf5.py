@@ -1,6 +1,8 @@
 """Careful reading of HDF5, which can link to other files and claim any size."""
 
 import math
+import re
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -32,6 +34,21 @@ def all_stored(data: h5py.Dataset) -> bool:
         return bool(data.id.get_storage_size() >= data.nbytes)
     chunks = math.prod(math.ceil(s / c) for s, c in zip(data.shape, data.chunks, strict=True))
     return bool(data.id.get_num_chunks() == chunks)
+
+
+def check_text(data: bytes) -> None:
+    """Walk the heaps that hold a file's text attributes.
+
+    They have no checksum, and the HDF5 library loops for ever on some damaged ones.
+    """
+    for heap in re.finditer(rb"GCOL\x01...(.{8})", data, re.DOTALL):
+        at, end = heap.end(), heap.start() + int.from_bytes(heap[1], "little")
+        while at + 16 <= min(end, len(data)):
+            index, size = struct.unpack_from("<H6xQ", data, at)
+            step = 16 + math.ceil(size / 8) * 8 if index else size  # object 0 is the free space
+            if not 16 <= step <= end - at:
+                raise ValueError("its attributes are damaged")
+            at += step
 
 
 @contextmanager

@@ -56,13 +56,19 @@ def load(path: str | os.PathLike[str]) -> Model:
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     _check_replaceable(path)
     buffer = io.BytesIO()
-    # From HDF5 1.10's layout on, metadata carries checksums; Fletcher-32 covers the weights.
+    # Damage must not pass for a model. In this version of HDF5 the headers have checksums, and
+    # they hold compact datasets and fixed-length text. Fletcher-32 covers w.
+    compact = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    compact.set_layout(h5py.h5d.COMPACT)
+    compact.set_obj_track_times(False)
+    records = {"curve": model.curve} | {name: asdict(m) for name, m in model.scores.items()}
     with h5py.File(buffer, "w", libver=("v110", "v110")) as file:
         file.create_dataset("w", data=model.w, chunks=model.w.shape, fletcher32=True)
-        file["b"] = model.b
+        scalar = h5py.h5s.create(h5py.h5s.SCALAR)  # create_dataset drops a scalar's layout
+        h5py.h5d.create(file.id, b"b", h5py.h5t.IEEE_F64LE, scalar, compact)
+        file["b"][()] = model.b
         file.attrs.update(model.settings | identity(model))
-        file.attrs["curve"] = json.dumps(model.curve)
-        file.attrs.update({name: json.dumps(asdict(m)) for name, m in model.scores.items()})
+        file.attrs.update({name: np.bytes_(json.dumps(value)) for name, value in records.items()})
     atomic.write(path, buffer.getvalue())
 
 
@@ -99,6 +105,7 @@ def _open(path: str | os.PathLike[str]) -> h5py.File:
         raise ValueError("it is not HDF5" if data else "it is empty")
     if len(data) > MAX_BYTES:
         raise ValueError(f"it is over {MAX_BYTES // 1_000_000} MB")
+    hdf5.check_text(data)
     file = h5py.File(io.BytesIO(data), "r")
     if _plain(file.attrs.get("format")) != FORMAT:
         raise ValueError("it is some other HDF5 file")
