@@ -136,10 +136,10 @@ def predict_photos():
 
 def predict_networks():
     folder, job = workload("tensors", PHOTOS, "tensors"), "`predict`, 1,200 photos, `builtin`"
-    alone = fastest([peer("onnx_runtime", folder, workers) for workers in (0, CORES)])
     ours = catclf("predict", "-m", "builtin", PHOTOS)
-    runs = compare([ours, alone], 7)
-    row(job, *runs, f"{runs[1].seconds / runs[0].seconds:.0%} of ONNX Runtime's rate", "75%")
+    own, *runs = compare([ours, *(peer("onnx_runtime", folder, n) for n in (CORES, 0))], 5)
+    for name, run in zip(("an image on each core", "its defaults"), runs, strict=True):
+        row(job, own, run, f"{run.seconds / own.seconds:.0%} of ONNX Runtime with {name}", "75%")
     if arguments.timm:
         torch = peer("timm_loop", PHOTOS, threads=CORES, python=arguments.timm)
         faster("The same, against timm", *compare([ours, torch], 3), "")

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import catclf
 from catclf.cli import console
-from catclf.errors import CatclfError, OptionError
+from catclf.errors import CatclfError, OptionError, cause
 
 DEFAULT_MODEL = "catclf.h5"
 
@@ -167,7 +167,7 @@ def evaluate(
     report: Report = None,
     json: Json = False,
 ) -> None:
-    """Score a model on labelled images: the test split, if DATA is split."""
+    """Score a model on labelled images."""
     from catclf import evaluation
     from catclf import report as reports
     from catclf.cli import summaries
@@ -211,4 +211,6 @@ def run() -> int:
         console.tell(f"{error.format_message().rstrip('.')}; see --help")
     except MemoryError:
         console.tell("out of memory; use fewer images, or a machine with more")
+    except Exception as error:  # Python's own status would be 1, which scripts read as "no cat"
+        console.tell(f"unexpected {type(error).__name__}: {cause(error)}")
     return 2

@@ -44,6 +44,9 @@ class Checkpoint(NamedTuple):
             cached = hub.try_to_load_from_cache(self.repository, FILE, revision=self.revision)
             if isinstance(cached, str) and (data := self._verified(Path(cached))):
                 return data
+            # With no connection this fails at once, where the download would retry for 25 s.
+            address = hub.hf_hub_url(self.repository, FILE, revision=self.revision)
+            hub.get_hf_file_metadata(address, token=False, timeout=30)
             log.info(
                 "downloading %s (%d MB) from huggingface.co, once",
                 self.repository,

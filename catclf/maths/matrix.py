@@ -65,7 +65,7 @@ class Blocked:
         m, n = self.rows.shape
         # Bytes less 128, 1,024 at a time, have products that even float32 sums exactly.
         shift = np.float32(128) if self.rows.dtype == np.uint8 else np.float64(0)
-        gram = np.zeros((m, m))
+        gram: Array = np.zeros((m, m))
         for start in range(0, n, 1024):
             part = self.rows[:, start : start + 1024] - shift
             gram += part @ part.T
