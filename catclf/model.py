@@ -1,12 +1,12 @@
 """A trained model, and its answers."""
 
+import io
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
-from PIL import Image
 
 from catclf.errors import ImageError, OptionError
 from catclf.features import FeatureSet
@@ -67,11 +67,13 @@ class Model:
         self, images: reading.Source | Iterable[reading.Source], threshold: float = THRESHOLD
     ) -> list[Prediction]:
         """One answer for each path, Pillow image or array. A bad image raises ImageError."""
-        single = isinstance(images, str | os.PathLike | Image.Image) or hasattr(images, "read")
-        if single or (isinstance(images, np.ndarray) and images.ndim != 4):
-            images = [images]  # type: ignore[list-item]
+        one_array = isinstance(images, np.ndarray) and images.ndim != 4
+        single = (
+            one_array or isinstance(images, str | io.IOBase) or not isinstance(images, Iterable)
+        )
+        batch = cast("Iterable[reading.Source]", [images] if single else images)
         answers = []
-        for answer in self.predict_each(images, threshold):  # type: ignore[arg-type]
+        for answer in self.predict_each(batch, threshold):
             if isinstance(answer, ImageError):
                 raise answer
             answers.append(answer)
@@ -88,9 +90,9 @@ class Model:
             """Read what is in memory at once, since the caller may go on to change it."""
             if isinstance(image, str | os.PathLike):
                 return os.fspath(image)
+            if isinstance(image, ImageError):
+                return image
             try:
-                if isinstance(image, ImageError):
-                    return image
                 return reading.read(image, side, f"image {index}").pixels
             except ImageError as error:
                 return error

@@ -46,6 +46,8 @@ def judge(metrics: Metrics | None) -> Verdict:
         return Verdict("weak", f"Weak: it {errors}; always guessing makes no more mistakes.")
     if metrics.balanced_accuracy < 0.9:
         return Verdict("weak", f"Weak: better than guessing, but it {errors}.")
+    if metrics.accuracy_interval[0] < 0.75:
+        return Verdict("unproven", f"Promising, but {metrics.images} images are too few to tell.")
     return Verdict("good", f"Good on images like these: it {errors}.")
 
 

@@ -50,7 +50,7 @@ def run(
     model: Model, inputs: list[str], files_from: str | None, threshold: float, output: Output
 ) -> int:
     """Answer every input, and give the exit status."""
-    if model.verdict.grade == "guessing" and os.isatty(console.STDERR) and not output.quiet:
+    if model.verdict.grade == "guessing" and sys.stderr.isatty() and not output.quiet:
         console.tell("this model scored hardly better than guessing; see `catclf info`")
     model.features.prepare()
     # Records on a terminal, or in a pipe that ends on one, are their own sign of progress.
@@ -72,8 +72,10 @@ def _answers(
     yield from model.predict_each(_expand(inputs[:at]), threshold)
     if STDIN in inputs:
         [answer] = model.predict_each([sys.stdin.buffer], threshold)
-        bad = isinstance(answer, ImageError)
-        yield ImageError(STDIN, answer.reason) if bad else answer._replace(path=STDIN)  # type: ignore[union-attr]
+        if isinstance(answer, ImageError):
+            yield ImageError(STDIN, answer.reason)
+        else:
+            yield answer._replace(path=STDIN)
     yield from model.predict_each(_expand(inputs[at + 1 :]), threshold)
     if files_from is not None:
         # Each batch is answered in full before the next read, which may wait for hours.
