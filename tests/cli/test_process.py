@@ -1,0 +1,90 @@
+"""catclf as a citizen of pipes, terminals and signals."""
+
+import os
+import pty
+import signal
+import subprocess
+import termios
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from support import CAT, CATCLF, STARTER, put, refusal, run
+
+import catclf
+
+PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+ENDLESS = ["train", STARTER, "--solver", "gd", "--iterations", "100000000"]
+
+
+def on_terminal(*words, interrupt_at=None):
+    """All that a terminal would be sent, and the exit status."""
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 80))
+    env = os.environ | {"TERM": "xterm", "NO_COLOR": ""}
+    with subprocess.Popen([CATCLF, *words], stdout=theirs, stderr=theirs, env=env) as process:
+        os.close(theirs)
+        screen = b""
+        with suppress(OSError):  # how Linux says that the other end has closed
+            while chunk := os.read(ours, 4096):
+                screen += chunk
+                if interrupt_at and interrupt_at in screen:
+                    process.send_signal(signal.SIGINT)
+                    interrupt_at = None
+    os.close(ours)
+    return screen, process.returncode
+
+
+def test_version_help_and_completion():
+    assert run("--version").out == f"catclf {catclf.__version__}\n"
+    assert "catclf train data/" in run("--help").out
+    env = {"_CATCLF_COMPLETE": "complete_bash", "COMP_WORDS": "catclf train --features mo"}
+    assert run(env=env | {"COMP_CWORD": "3"}).out.split() == ["mobilenet"]
+    assert "No such option" in refusal("predict", "--\x1b[2J")
+
+
+def test_a_terminal_gets_a_progress_bar_and_ctrl_c_leaves_nothing(model):
+    before = Path("catclf.h5").read_bytes()
+    screen, status = on_terminal(*ENDLESS, "--report", "a.html", interrupt_at=b"Descending")
+    assert (status, b"Traceback" in screen) == (130, False)
+    assert os.listdir() == ["catclf.h5"]
+    assert Path("catclf.h5").read_bytes() == before
+
+
+def test_a_terminal_gets_colour_but_never_a_name_s_control_codes(model):
+    put(CAT, "f/\x1b]0;title\x07.png")
+    for options in ([], ["-0"], ["--json"]):
+        screen, _ = on_terminal("predict", "f", *options)
+        assert (b"\x1b[32mcat" in screen) == (options != ["--json"])
+        assert b"\x1b]" not in screen
+        assert b"\x07" not in screen
+
+
+def test_ctrl_c_while_waiting_for_names(model):
+    command = [CATCLF, "predict", CAT, "--files-from", "-"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, **PIPES) as process:
+        assert process.stdout.readline().startswith(b"cat\t")
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(60), process.stderr.read()) == (130, b"")
+
+
+def test_a_closed_pipe_ends_quietly(model):
+    with subprocess.Popen([CATCLF, "predict", *[STARTER] * 100], **PIPES) as process:
+        assert process.stdout.readline().startswith(b"cat\t")
+        process.stdout.close()
+        assert (process.wait(60), process.stderr.read()) == (141, b"")
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@pytest.mark.parametrize("words", [("predict", CAT), ("info", "--json"), ("evaluate", STARTER)])
+def test_a_full_disk_is_an_error(words, model):
+    with open("/dev/full", "w") as full:
+        assert "no space left" in refusal(*words, stdout=full)
+
+
+def test_predict_imports_only_what_it_needs(model):
+    err = run("predict", CAT, env={"PYTHONPROFILEIMPORTTIME": "1"}).err
+    imported = {line.split("|")[-1].strip() for line in err.splitlines()}
+    assert "h5py" in imported
+    heavy = {"pillow_heif", "onnxruntime", "matplotlib", "jinja2", "rich", "tqdm", "pydantic"}
+    assert not imported & {*heavy, "catclf.training"}

@@ -1,0 +1,67 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support import SHARED, STARTER
+
+import catclf
+from catclf.features import by_name
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CATCLF_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("CATCLF_MODEL", raising=False)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the real data in ../shared/data is absent")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def starter_model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "starter.h5"
+    catclf.train(STARTER).save(path)
+    return path
+
+
+@pytest.fixture
+def model(starter_model):
+    """The starter set's model, also saved as the default model of the working folder."""
+    shutil.copy(starter_model, "catclf.h5")
+    return catclf.load("catclf.h5")
+
+
+@pytest.fixture(scope="session")
+def network():
+    """Gives a real network by name. Without a connection the test skips, except in CI."""
+    failures = {}
+
+    def get(name):
+        if name not in failures:
+            try:
+                by_name(name).prepare()
+                return by_name(name)
+            except catclf.SetupError as error:
+                if os.environ.get("CI"):
+                    raise
+                failures[name] = str(error)
+        pytest.skip(failures[name])
+
+    return get

@@ -1,0 +1,69 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from support import CAT, CATS, OTHER, STARTER, classes, pixels, probabilities, run_json, scene
+
+import catclf
+
+
+def test_train_save_load_and_evaluate_match_the_command_line(capfd):
+    Path(classes(), "cat", "empty.jpg").touch()
+    catclf.train("set", seed=2).save("api.h5")
+    assert capfd.readouterr() == ("", "")
+    run_json("train", "set", "--seed", 2)
+    assert Path("api.h5").read_bytes() == Path("catclf.h5").read_bytes()
+    metrics = catclf.evaluate(catclf.load("api.h5"), STARTER)
+    assert isinstance(metrics, catclf.Metrics)
+    assert metrics.log_loss == run_json("evaluate", STARTER)["log_loss"]
+
+
+def test_paths_images_and_arrays_give_one_answer(model):
+    array, [expected] = pixels(CAT), probabilities(CAT)
+    forms = [CAT, str(CAT), Image.open(CAT), Image.open(CAT).convert("RGBA"), array, array / 255]
+    forms += [array.astype(int), array.astype(np.uint16) * 257]
+    assert [answer.probability for answer in model.predict(forms)] == [expected] * len(forms)
+    assert [model.predict(form)[0].probability for form in forms] == [expected] * len(forms)
+    assert model.predict(CAT) == [catclf.Prediction("cat", expected, str(CAT))]
+    batch = np.stack([array, pixels(OTHER)])
+    assert [answer.label for answer in model.predict(batch)] == ["cat", "non-cat"]
+    assert model.predict([]) == []
+
+
+def test_an_opened_jpeg_matches_its_path_and_is_left_alone(model):
+    scene((1600, 1200)).save("a.jpg")
+    image = Image.open("a.jpg")
+    assert model.predict(image)[0].probability == model.predict("a.jpg")[0].probability
+    assert np.array_equal(image, pixels("a.jpg"))
+
+
+def test_a_reused_frame_buffer_is_read_before_it_changes(model):
+    buffer = np.empty((64, 64, 3), np.uint8)
+
+    def camera():
+        for path in CATS:
+            buffer[:] = pixels(path)
+            yield buffer
+
+    found, expected = model.predict(camera()), model.predict(CATS)
+    assert [answer.probability for answer in found] == [answer.probability for answer in expected]
+
+
+@pytest.mark.parametrize(
+    "bad", ["absent.jpg", np.zeros((3, 64, 64)), np.full((8, 8), 200.0), np.full((8, 8), np.nan), 7]
+)
+def test_a_bad_image_is_raised_by_predict_and_yielded_by_predict_each(model, bad):
+    with pytest.raises(catclf.ImageError):
+        model.predict([CAT, bad])
+    first, error, last = model.predict_each([CAT, bad, OTHER])
+    assert (first.label, type(error), last.label) == ("cat", catclf.ImageError, "non-cat")
+
+
+def test_errors_are_the_package_s_own():
+    with pytest.raises(catclf.ModelError, match="no such model"):
+        catclf.load("absent.h5")
+    with pytest.raises(catclf.DataError, match="no such file"):
+        catclf.train("absent")
+    with pytest.raises(catclf.OptionError, match="unknown features"):
+        catclf.train(STARTER, features="resnet")

@@ -1,0 +1,199 @@
+import fcntl
+import json
+import os
+import resource
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from reference.make_features import inputs
+from support import (
+    CAT,
+    CATCLF,
+    OTHER,
+    ROOT,
+    STARTER,
+    classes,
+    course_file,
+    pixels,
+    probabilities,
+    refusal,
+    run,
+    run_json,
+)
+
+import catclf
+
+STORED = ROOT / "tests" / "reference"
+
+
+def test_the_two_line_formula_gives_what_predict_prints(model):
+    with h5py.File("catclf.h5") as file:
+        w, b, attributes = file["w"][()], file["b"][()], dict(file.attrs)
+    assert attributes.items() >= {"format": "catclf", "format_version": 1}.items()
+    assert attributes["features"] == "pixels"
+    for path in (CAT, OTHER):
+        x = pixels(path).reshape(-1) / 255
+        p = 1 / (1 + np.exp(-(w @ x + b)))
+        assert probabilities(path)[0] == pytest.approx(p, rel=1e-10)
+        assert run("predict", path).out.split("\t")[1] == f"{p:.4f}"
+
+
+def test_the_file_holds_no_path(model):
+    data = Path("catclf.h5").read_bytes()
+    assert b".png" not in data
+    assert bytes(STARTER) not in data
+
+
+@pytest.mark.parametrize("name", ["pixels", "mobilenet"])
+def test_a_stored_version_1_model_opens_whole_and_keeps_its_predictions(name, network):
+    if name != "pixels":
+        network(name)
+    path = STORED / f"v1-{name}.h5"
+    expected = json.loads((STORED / "v1.json").read_text())[name]
+    found = [answer.probability for answer in catclf.load(path).predict([CAT, OTHER, *inputs()])]
+    assert found == pytest.approx(expected["probabilities"], rel=1e-3)
+    assert run_json("info", "-m", path).items() >= expected["info"].items()
+
+
+def test_saving_and_loading_lose_nothing(model):
+    model.save("again.h5")
+    assert run_json("info", "-m", "again.h5") | {"model": "catclf.h5"} == run_json("info")
+    assert catclf.load("again.h5").w.tolist() == model.w.tolist()
+
+
+def test_a_file_with_only_the_required_parts_works():
+    with h5py.File("catclf.h5", "w") as file:
+        file["w"], file["b"] = np.zeros((12288, 1), "f4"), [0]
+        file.attrs.update(format="catclf", format_version=1, features="pixels")
+    assert run("predict", CAT).out == f"cat\t0.5000\t{CAT}\n"
+    assert "Not measured" in run("info").out
+    assert run_json("evaluate", classes(), "--report", "a.html")["accuracy"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("format", "keras", "some other HDF5 file"),
+        ("format_version", 2, "version 2 is newer"),
+        ("features", "resnet", "unknown features 'resnet'"),
+        ("features_revision", "0", "revision 0"),
+        ("validation", "{}", "not a usable"),
+        ("w", {"data": np.zeros(5)}, "has shape (5,)"),
+        ("w", {"shape": (10**15,), "dtype": "f8", "chunks": True}, "has shape"),
+        ("w", {"data": np.full(12288, np.nan)}, "NaN"),
+        ("w", {"data": np.full(12288, 1e308)}, "absurd"),
+        ("w", {"shape": (12288,), "dtype": "u1", "external": [(str(CAT), 0, 12288)]}, "links"),
+        ("w", h5py.ExternalLink("other.h5", "w"), "is a link"),
+        ("b", {"data": np.inf}, "NaN"),
+    ],
+)
+def test_bad_contents_get_one_line(name, value, cause, model):
+    shutil.copy("catclf.h5", "other.h5")
+    with h5py.File("catclf.h5", "r+") as file:
+        if name not in file:
+            file.attrs[name] = value
+        elif isinstance(value, dict):
+            del file[name]
+            file.create_dataset(name, **value)
+        else:
+            del file[name]
+            file[name] = value
+    line = refusal("predict", CAT)
+    assert line.startswith("catclf: catclf.h5: ")
+    assert cause in line
+
+
+def test_truncated_foreign_and_missing_files(model):
+    Path("cut.h5").write_bytes(Path("catclf.h5").read_bytes()[:60_000])
+    assert "truncated" in refusal("info", "-m", "cut.h5")
+    assert "not HDF5" in refusal("info", "-m", CAT)
+    line = refusal("predict", "-m", "absent.h5", CAT)
+    assert "catclf train" in line
+    assert "-m builtin" in line
+
+
+def test_a_damaged_text_heap_does_not_hang(model):
+    data = bytearray(Path("catclf.h5").read_bytes())
+    start = data.index(b"GCOL") + 16
+    data[start : start + 16] = bytes(16)
+    Path("catclf.h5").write_bytes(data)
+    assert "attributes are damaged" in refusal("info", timeout=20)
+
+
+@settings(max_examples=300)
+@given(data=st.data())
+def test_damage_gives_an_error_or_the_same_weights(data):
+    intact = catclf.load("builtin-large")
+    damaged = bytearray((ROOT / "catclf" / "models" / "builtin-large.h5").read_bytes())
+    places = st.integers(0, len(damaged) - 1)
+    for place, value in data.draw(st.lists(st.tuples(places, st.integers(0, 255)), max_size=3)):
+        damaged[place] = value
+    Path("a.h5").write_bytes(damaged[: data.draw(st.none() | places)])
+    try:
+        found = catclf.load("a.h5")
+    except catclf.ModelError:
+        return
+    assert (found.w.tolist(), found.b) == (intact.w.tolist(), intact.b)
+
+
+def test_a_model_loads_while_another_program_has_it_locked(model):
+    expected = probabilities(CAT)
+    with open("catclf.h5") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)  # the lock that HDF5 would wait for
+        assert probabilities(CAT) == expected
+
+
+def test_train_overwrites_only_its_own_models(model):
+    Path("notes.txt").write_text("mine")
+    for path in (course_file("data.h5"), Path("notes.txt")):
+        before = path.read_bytes()
+        assert "will not overwrite" in refusal("train", classes(), "-m", path)
+        assert path.read_bytes() == before
+    assert "ready-trained" in refusal("train", "set", "-m", "builtin")
+    run("train", "set")
+    assert run_json("info")["images"] == 12
+
+
+@pytest.mark.parametrize("target", ["absent/model.h5", ".", "new/", "/dev/null"])
+def test_an_unwritable_target_is_reported_before_the_data_is_read(target):
+    assert "cannot write" in refusal("train", "no-such-data", "-m", target)
+
+
+def test_saving_keeps_links_and_permissions(model):
+    os.chmod("catclf.h5", 0o640)
+    Path("link.h5").symlink_to("catclf.h5")
+    run("train", classes(), "-m", "link.h5")
+    assert Path("link.h5").is_symlink()
+    assert (run_json("info")["images"], os.stat("catclf.h5").st_mode & 0o777) == (12, 0o640)
+
+
+def test_a_full_disk_leaves_the_old_model(model):
+    before = Path("catclf.h5").read_bytes()
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+    assert "cannot write" in refusal("train", classes(), preexec_fn=limit)
+    assert Path("catclf.h5").read_bytes() == before
+    assert sorted(os.listdir()) == ["catclf.h5", "set"]
+
+
+def test_killing_train_at_50_moments_leaves_a_whole_model(model):
+    target, data = Path("catclf.h5"), classes()
+    old, start = target.read_bytes(), time.perf_counter()
+    run("train", data)
+    duration, new = time.perf_counter() - start, target.read_bytes()
+    for moment in np.linspace(0.5, 1.1, 50) * duration:
+        target.write_bytes(old)
+        with subprocess.Popen([CATCLF, "train", data], stdout=subprocess.DEVNULL) as process:
+            time.sleep(moment)
+            assert catclf.load(target).settings["images"] in (240, 12)
+            process.kill()
+        assert target.read_bytes() in (old, new)
