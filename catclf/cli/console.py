@@ -12,7 +12,7 @@ from catclf.errors import WriteError, cause
 from catclf.escaping import printable
 from catclf.progress import Tick, log
 
-STDOUT = 1
+STDOUT, STDERR = 1, 2
 COLOURS = {"red": 31, "green": 32, "yellow": 33}
 
 
@@ -47,15 +47,14 @@ def coloured(text: str, colour: str) -> str:
 
 def tell(message: str) -> None:
     """One line on stderr. On a terminal it first wipes any progress bar."""
-    wipe = "\r\x1b[K" if "tqdm" in sys.modules and sys.stderr.isatty() else ""
+    wipe = "\r\x1b[K" if "tqdm" in sys.modules and os.isatty(STDERR) else ""
     with suppress(OSError):
-        sys.stderr.buffer.write(f"{wipe}catclf: {printable(message)}\n".encode())
-        sys.stderr.buffer.flush()
+        os.write(STDERR, f"{wipe}catclf: {printable(message)}\n".encode())
 
 
 @contextmanager
 def progress(task: str, steps: int | None) -> Iterator[Tick]:
-    if not sys.stderr.isatty():
+    if not os.isatty(STDERR):
         yield lambda: None
         return
     from tqdm import tqdm
@@ -71,13 +70,9 @@ class _Notices(logging.Handler):
 
 def set_up() -> None:
     """Pass on the library's notices, and silence those of its dependencies."""
-    # libtiff writes straight to descriptor 2, so our stderr moves and that one leads nowhere.
-    nowhere = os.open(os.devnull, os.O_WRONLY)
-    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
-    os.dup2(nowhere, 2)
     log.addHandler(_Notices())
     log.setLevel(logging.INFO)
     logging.getLogger().addHandler(logging.NullHandler())
     os.environ.setdefault("HF_HUB_VERBOSITY", "critical")
-    if not sys.stderr.isatty():
+    if not os.isatty(STDERR):
         os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"

@@ -50,7 +50,7 @@ def run(
     model: Model, inputs: list[str], files_from: str | None, threshold: float, output: Output
 ) -> int:
     """Answer every input, and give the exit status."""
-    if model.verdict.grade == "guessing" and sys.stderr.isatty() and not output.quiet:
+    if model.verdict.grade == "guessing" and os.isatty(console.STDERR) and not output.quiet:
         console.tell("this model scored hardly better than guessing; see `catclf info`")
     model.features.prepare()
     # Records on a terminal, or in a pipe that ends on one, are their own sign of progress.

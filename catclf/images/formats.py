@@ -1,11 +1,14 @@
 """The image formats that catclf opens, told apart by content. No other decoder sees a file."""
 
+import ctypes
 import os
 import re
+from contextlib import suppress
+from functools import cache
 from importlib import import_module
 from typing import IO, NamedTuple
 
-from PIL import ImageFile
+from PIL import ImageFile, _imaging
 
 HEAD = 64  # bytes that settle the format
 
@@ -18,6 +21,8 @@ class Format(NamedTuple):
 
     def open(self, file: IO[bytes]) -> ImageFile.ImageFile:
         """Read the header. A decoder is imported only when a file needs it."""
+        if self.name == "TIFF":
+            _silence_libtiff()
         module, _, name = self.decoder.rpartition(".")
         image: ImageFile.ImageFile = getattr(import_module(module), name)(file)
         return image
@@ -50,6 +55,13 @@ FORMATS = [
     ),
 ]
 SUFFIXES = {suffix for format in FORMATS for suffix in format.suffixes.split()}
+
+
+@cache
+def _silence_libtiff() -> None:
+    """It prints to stderr about a damaged file, on top of the error that Pillow raises."""
+    with suppress(OSError, AttributeError):  # a build that hides the symbol stays noisy
+        ctypes.CDLL(_imaging.__file__).TIFFSetErrorHandler(None)
 
 
 def identify(head: bytes) -> Format | None:
