@@ -14,6 +14,7 @@ from catclf.images import colour, formats
 from catclf.maths.logistic import Array
 
 MAX_PIXELS = 250_000_000
+TOO_LARGE = f"over the {MAX_PIXELS // 1_000_000} megapixel limit; shrink it"
 MAX_PIPED_BYTES = 400_000_000
 
 File = str | os.PathLike[str] | IO[bytes]
@@ -53,7 +54,13 @@ def read(source: Source, side: int, name: str) -> Picture:
                 return _squeeze(source, side)
         source = file
     with opened(source, name) as file:
-        return _read_file(file, side, name)
+        try:
+            return _read_file(file, side, name)
+        except Image.DecompressionBombError:
+            # Some decoders refuse what is over twice this setting, which is global to the process.
+            Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, MAX_PIXELS // 2)
+            file.seek(0)
+            return _read_file(file, side, name)
 
 
 @contextmanager
@@ -84,6 +91,8 @@ def _reporting(name: str) -> Iterator[None]:
         yield
     except ImageError:
         raise
+    except Image.DecompressionBombError as error:
+        raise ImageError(name, f"it is {TOO_LARGE}") from error
     except MemoryError as error:
         raise ImageError(name, "not enough memory to decode it; shrink it first") from error
     except Exception as error:  # decoders raise nearly every type on damaged input
@@ -109,10 +118,7 @@ def _read_file(file: IO[bytes], side: int, name: str) -> Picture:
     image = format.open(file)
     width, height = image.size
     if width * height > MAX_PIXELS:
-        limit = MAX_PIXELS // 1_000_000
-        raise ImageError(name, f"{width}x{height} is over the {limit} megapixel limit; shrink it")
-    if width * height > (Image.MAX_IMAGE_PIXELS or MAX_PIXELS):
-        Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # or the TIFF decoder applies Pillow's lower limit
+        raise ImageError(name, f"{width}x{height} is {TOO_LARGE}")
     if image.info.get("default_image"):
         image.seek(1)  # this animated PNG opens on a placeholder, not on its first frame
     # A JPEG decodes at 1/2, 1/4 or 1/8 size for far less work. Twice the side keeps the result.

@@ -239,9 +239,11 @@ def test_real_exif_orientations(shared, model):
 def test_250_megapixels_work(model):
     Image.new("1", (20000, 12500), 1).save("large.tif", compression="group4")
     Image.new("L", (20000, 12500), 255).save("large.jpg")
+    Image.new("L", (20000, 12500), 255).save("large.gif", disposal=2)
     Image.new("L", (8, 8), 255).save("small.png")
-    expected, *found = probabilities("small.png", "large.tif", "large.jpg")
-    assert found == [expected] * 2
+    for large in ("large.tif", "large.jpg", "large.gif"):
+        expected, found = probabilities("small.png", large)
+        assert found == expected
 
 
 def test_a_larger_image_is_refused_from_its_header(model):
@@ -254,6 +256,12 @@ def test_a_larger_image_is_refused_from_its_header(model):
         resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
 
     assert "20000x12501 is over the 250 megapixel" in refusal("predict", "huge.png", preexec_fn=cap)
+
+    scene().save("huge.webp")
+    data = bytearray(Path("huge.webp").read_bytes())
+    data[26:30] = struct.pack("<HH", 16383, 16383)
+    Path("huge.webp").write_bytes(data)
+    assert "over the 250 megapixel" in refusal("predict", "huge.webp", preexec_fn=cap)
 
 
 @pytest.mark.parametrize("suffix", ["eps", "pdf", "tga", "ico"])
