@@ -58,9 +58,10 @@ def fit_gd(
     weight = folds.weights(y, used, balanced=balanced)
     fits, costs = gradient_descent(design.X, y[:, None] * 1.0, weight, l2, rate, steps, tick)
     out_of_fold = fits.z[:, 1:][held_out] if held_out.size else None
-    stride = steps // 200 | 1  # odd, so that a cost that swings from step to step shows it
-    curve = [(float(step), costs[step]) for step in [*range(0, steps, stride), steps]]
-    return Fitted(*design.restore(fits.w[:, 0], fits.b[0]), l2, out_of_fold, curve, costs[:-1:100])
+    stride = len(costs) // 200 | 1  # odd, so that a cost that swings from step to step shows it
+    curve = [(float(step), costs[step]) for step in [*list(costs)[:-1:stride], steps]]
+    hundreds = [costs[step] for step in range(0, steps, 100)]
+    return Fitted(*design.restore(fits.w[:, 0], fits.b[0]), l2, out_of_fold, curve, hundreds)
 
 
 def fit_auto(

@@ -66,9 +66,10 @@ class Blocked:
         # Bytes less 128, 1,024 at a time, have products that even float32 sums exactly.
         shift = np.float32(128) if self.rows.dtype == np.uint8 else np.float64(0)
         gram: Array = np.zeros((m, m))
+        product = np.empty((m, m), shift.dtype)
         for start in range(0, n, 1024):
             part = self.rows[:, start : start + 1024] - shift
-            gram += part @ part.T
+            gram += np.matmul(part, part.T, out=product)
         # X / scale is the shifted rows plus d, so expand that square.
         d = shift - self.centre
         cross = np.einsum("ij,j->i", self.rows, d) - shift * d.sum() + d @ d / 2

@@ -30,28 +30,32 @@ def gradient_descent(
     rate: float,
     steps: int,
     tick: Callable[[], object] = lambda: None,
-) -> tuple[Fits, list[float]]:
+) -> tuple[Fits, dict[int, float]]:
     """The textbook method: start at zero, and take `steps` steps against the full gradient.
 
-    Also gives the first model's cost before each step, and after the last. It has diverged if
-    that cost ever passes RUNAWAY_COST, or ends above its start once it has had time to settle.
+    Also gives the first model's cost by the number of steps taken. It has diverged if that cost
+    passes RUNAWAY_COST, or ends above its start once it has had time to settle.
     """
     w, b = np.zeros((X.shape[1], weight.shape[1])), np.zeros(weight.shape[1])
     z = logits(X, w, b)
-    costs = [float(np.log(2))]
+    costs = {0: float(np.log(2))}
+    every = 1 if steps < 1000 else 5  # the cost is a quarter of a step's work
     with np.errstate(all="ignore"):  # an overflow shows in the cost
-        while len(costs) <= steps and costs[-1] < RUNAWAY_COST:
+        for step in range(1, steps + 1):
             dw, db = gradient(X, z, y, w, weight, l2)
             w -= rate * dw
             b -= rate * db
             z = logits(X, w, b)
-            costs.append(float(cost(z[:, 0], y[:, 0], w[:, 0], weight[:, 0], l2)))
+            if step % every == 0 or step == steps:
+                costs[step] = float(cost(z[:, 0], y[:, 0], w[:, 0], weight[:, 0], l2))
+                if not costs[step] < RUNAWAY_COST:
+                    break
             tick()
     ceiling = costs[0] + 1e-9 if steps >= SETTLING_STEPS else RUNAWAY_COST
-    if not (costs[-1] < ceiling and np.isfinite(z).all()):
+    if not (costs[step] < ceiling and np.isfinite(z).all()):
         raise TrainingError(
             f"gradient descent diverged at learning rate {rate:g}: the cost went from "
-            f"{costs[0]:.3g} to {costs[-1]:.3g} by step {len(costs) - 1}; "
+            f"{costs[0]:.3g} to {costs[step]:.3g} by step {step}; "
             "lower --learning-rate, or use --solver auto"
         )
     return Fits(w, b, z), costs
