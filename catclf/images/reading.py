@@ -68,7 +68,7 @@ def opened(source: File, name: str) -> Iterator[IO[bytes]]:
     """The source as a binary file that can seek, at its start."""
     with (
         _reporting(name),
-        open(source, "rb")
+        open(source, "rb", buffering=1 << 16)  # threads trade the GIL at every system call
         if isinstance(source, str | os.PathLike)
         else nullcontext(source) as file,
     ):

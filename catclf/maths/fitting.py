@@ -9,7 +9,7 @@ import numpy as np
 from catclf.maths import folds
 from catclf.maths.logistic import Array, cross_entropy
 from catclf.maths.matrix import Design
-from catclf.maths.solvers import Preconditioner, conjugate_gradient, gradient_descent
+from catclf.maths.solvers import Fits, Preconditioner, conjugate_gradient, gradient_descent
 
 # A penalty is λ = Σ‖x − x̄‖² / 10^(level / 2), so the range follows the features' scale.
 FIRST_LEVELS = 9
@@ -37,7 +37,7 @@ class Trial:
     l2: float
     loss: float
     out_of_fold: Array
-    mean_fit: tuple[Array, float]
+    fits: Fits  # one a fold
 
 
 def fit_gd(
@@ -89,20 +89,19 @@ def fit_auto(
             np.tile(folds.weights(y, ~held_out, balanced=True), len(penalties)),
             np.repeat(penalties, k),
             tolerance=SEARCH_TOLERANCE,
-            start=near.mean_fit if near else None,
+            start=near.fits if near else None,
         )
         trials = []
         for index, value in enumerate(penalties):
-            own = slice(index * k, (index + 1) * k)
-            z = fits.z[:, own][held_out]
-            loss = float(cross_entropy(z, y).mean())
-            trials.append(Trial(value, loss, z, (fits.w[:, own].mean(1), fits.b[own].mean())))
+            own = fits.columns(slice(index * k, (index + 1) * k))
+            z = own.z[held_out]
+            trials.append(Trial(value, float(cross_entropy(z, y).mean()), z, own))
         return trials
 
     trials = [] if k == 0 else validate([l2]) if l2 else _search(validate, penalty)
     best = _best(trials) if trials else None
     l2 = best.l2 if best else l2 or penalty(UNVALIDATED_LEVEL)
-    start = best.mean_fit if best else None
+    start = best.fits.mean() if best else None
     final = solve(whole, np.array([l2]), tolerance=FINAL_TOLERANCE, start=start)
     return Fitted(
         *design.restore(final.w[:, 0], final.b[0]),

@@ -21,6 +21,13 @@ class Fits:
     b: Array
     z: Array
 
+    def columns(self, kept: slice) -> "Fits":
+        return Fits(self.w[:, kept], self.b[kept], self.z[:, kept])
+
+    def mean(self) -> "Fits":
+        """One model, the average of these. Logits are linear, so they average too."""
+        return Fits(*(part.mean(axis=-1, keepdims=True) for part in (self.w, self.b, self.z)))
+
 
 def gradient_descent(
     X: Matrix,
@@ -102,20 +109,19 @@ def conjugate_gradient(
     precondition: Preconditioner,
     *,
     tolerance: float,
-    start: tuple[Array, float] | None = None,
+    start: Fits | None = None,
     tick: Callable[[], object] = lambda: None,
 ) -> Fits:
     """Preconditioned Polak–Ribière conjugate gradients, for a centred X and λ > 0.
 
     A model is done when gᵀP⁻¹g, for gradient g and preconditioner P, is at most `tolerance`
-    times its cost. That product estimates twice the cost still to be gained. All models set
-    out from `start`, a pair (w, b), or else from zero.
+    times its cost. That product estimates twice the cost still to be gained. The models set
+    out from `start`, or else from zero.
     """
     (m, n), k = X.shape, len(l2)
     result = Fits(np.zeros((n, k)), np.zeros(k), np.zeros((m, k)))
-    w, b, z = result.w, result.b, result.z
-    if start:
-        w, b, z = w + start[0][:, None], b + start[1], z + logits(X, *start)[:, None]
+    start = start or result
+    w, b, z = start.w, start.b, start.z
     live: Array = np.arange(k)  # the columns not yet done
     pw, pb = old_dw, old_db = np.zeros_like(w), np.zeros_like(b)
     old_gain = np.full_like(b, np.inf)

@@ -4,7 +4,7 @@ from sklearn.linear_model import LogisticRegression
 
 from catclf.maths import fitting, folds
 from catclf.maths.matrix import Design
-from catclf.maths.solvers import Preconditioner, conjugate_gradient
+from catclf.maths.solvers import Fits, Preconditioner, conjugate_gradient
 
 # Wide data takes the Gram route, and tall data the blocked one.
 SHAPES = pytest.mark.parametrize("shape", [(60, 1500), (400, 30)], ids=["wide", "tall"])
@@ -43,7 +43,8 @@ def test_different_starts_reach_one_optimum(shape):
     X = Design(rows, 1 / 255, centred=True).X
     arguments = (X, y[:, None] * 1.0, np.ones((len(y), 1)), np.ones(1), Preconditioner(X, len(y)))
     rng = np.random.default_rng(1)
-    starts = [None, *((rng.normal(0, size, X.shape[1]), size) for size in (0.1, 3, 30))]
+    points = [(rng.normal(0, size, (X.shape[1], 1)), np.array([size])) for size in (0.1, 3.0, 30.0)]
+    starts = [None, *(Fits(w, b, X @ w + b) for w, b in points)]
     first, *others = (conjugate_gradient(*arguments, tolerance=1e-12, start=s) for s in starts)
     for other in others:
         assert other.w == pytest.approx(first.w, abs=1e-4)
