@@ -97,8 +97,8 @@ def _reporting(name: str) -> Iterator[None]:
         raise ImageError(name, "not enough memory to decode it; shrink it first") from error
     except Exception as error:  # decoders raise nearly every type on damaged input
         if isinstance(error, OSError) and error.errno:
-            remedy = "check the path and its permissions"
-            raise ImageError(name, f"{cause(error)}; {remedy}") from error
+            check = "path and its permissions" if name == name.strip() else "space around the name"
+            raise ImageError(name, f"{cause(error)}; check the {check}") from error
         remedy = "copy or export it again"
         raise ImageError(name, f"damaged or truncated ({cause(error)}); {remedy}") from error
 
