@@ -73,7 +73,9 @@ def faster(job, ours, theirs, target, note=""):
 def against_scikit_learn(job, data, target, rounds):
     settings = [(1, 1), (1, CORES), (CORES, 1)]
     best = fastest([peer_training(data, threads, jobs) for threads, jobs in settings])
-    ours, theirs = compare([training(data), best], rounds)
+    # A virtual machine may drop idle files from its cache during the other side's long run.
+    warm = Command(["find", "-L", data, "-type", "f", "-exec", "cksum", "{}", "+"])
+    _, ours, _, theirs = compare([warm, training(data), warm, best], rounds)
     losses = [f"{run.json['validation']['log_loss']:.4f}" for run in (ours, theirs)]
     faster(job, ours, theirs, target, "; log loss " + " against ".join(losses))
 
