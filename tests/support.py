@@ -1,7 +1,8 @@
-"""Running the real command line, and making small data sets."""
+"""Running the real command line, making small data sets, and reading the docs."""
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -85,6 +86,15 @@ def scene(size=(320, 240), seed=0):
     """A smooth, colourful picture with no symmetry."""
     coarse = np.random.default_rng(seed).integers(40, 215, (5, 6, 3), np.uint8)
     return Image.fromarray(coarse).resize(size, Image.Resampling.BICUBIC)
+
+
+def doc_section(page, title):
+    text = (ROOT / "docs" / page).read_text()
+    return text.split(f"\n## {title}\n")[1].split("\n## ")[0]
+
+
+def code_blocks(text):
+    return re.findall(r"```\w+\n(.*?)```", text, re.DOTALL)
 
 
 def logit(p):

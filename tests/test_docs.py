@@ -1,0 +1,93 @@
+"""The docs against the product."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import h5py
+import pytest
+import typer.main
+from support import ROOT, STARTER, code_blocks, doc_section, probabilities, run, run_json
+
+from catclf.cli.app import app
+
+GROUP = typer.main.get_command(app)
+COMMANDS = {"catclf": GROUP} | {f"catclf {name}": c for name, c in GROUP.commands.items()}
+PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md"), STARTER / "README.md"]
+
+
+def rows(section):
+    lines = [line for line in section.splitlines() if line.startswith("| `")]
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
+
+
+def quoted(*cells):
+    return set(re.findall("`([^`]+)`", " ".join(cells)))
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_options_and_their_defaults(name):
+    documented = {
+        frozenset(quoted(row[0])): row[1].strip("`") if len(row) == 3 else ""
+        for row in rows(doc_section("commands.md", name))
+    }
+    assert documented == {
+        frozenset(option.opts): ""
+        if option.is_flag or option.default is None
+        else str(option.default)
+        for option in COMMANDS[name].params
+        if option.param_type_name == "option"
+    }
+
+
+def test_no_page_names_an_option_that_does_not_exist():
+    known = {word for c in COMMANDS.values() for option in c.params for word in option.opts}
+    for page in PAGES:
+        for command in re.findall(
+            r"catclf (?:train|predict|evaluate|info)[^`|\n]*", page.read_text()
+        ):
+            assert set(re.findall(r" (--?\w[\w-]*)", command)) <= known, page
+
+
+def test_json_keys():
+    outputs = {
+        "train": run_json("train", STARTER),
+        "evaluate": run_json("evaluate", STARTER),
+        "info": run_json("info"),
+    }
+    table = rows(doc_section("commands.md", "JSON"))
+    for command, output in outputs.items():
+        assert quoted(*(row[0] for row in table if command in row[1])) == set(output)
+
+
+def test_environment_variables():
+    source = " ".join(path.read_text() for path in (ROOT / "catclf").rglob("*.py"))
+    documented = quoted(*(row[0] for row in rows(doc_section("commands.md", "Environment"))))
+    assert documented == set(re.findall(r"CATCLF_\w+|NO_COLOR", source))
+
+
+def test_the_model_file_s_contents():
+    run("train", STARTER, "--solver", "gd")
+    documented = quoted(*(row[0] for row in rows(doc_section("model-file.md", "Format version 1"))))
+    with h5py.File("catclf.h5") as file:
+        assert documented == {*file, *file.attrs}
+
+
+@pytest.mark.parametrize("page", ["python.md", "model-file.md"])
+def test_python_examples_print_what_predict_does(page, model):
+    Path("data").symlink_to(STARTER)
+    [code] = code_blocks((ROOT / "docs" / page).read_text())
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    [expected] = probabilities("data/test/cat/cat-000.png")
+    assert pytest.approx(expected) in map(float, re.findall(r"0\.\d+", printed))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall("^#+ (.+)", target.read_text(), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]

@@ -1,0 +1,107 @@
+"""The recipes of docs/recipes.md, run as they are written."""
+
+import json
+import os
+import select
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import (
+    CAT,
+    CATCLF,
+    CATS,
+    OTHER,
+    OTHERS,
+    STARTER,
+    code_blocks,
+    doc_section,
+    put,
+    records,
+)
+
+pytestmark = pytest.mark.usefixtures("model")
+
+
+def start(title, *programs, **options):
+    if (missing := [p for p in programs if not shutil.which(p)]) and not os.environ.get("CI"):
+        pytest.skip(f"needs {', '.join(missing)}")
+    [script] = code_blocks(doc_section("recipes.md", title))
+    path = f"{CATCLF.parent}{os.pathsep}{os.environ['PATH']}"
+    env = os.environ | {"PATH": path, "HOME": os.getcwd(), "CATCLF_MODEL": "catclf.h5"}
+    return subprocess.Popen(["bash", "-c", script], stdout=subprocess.PIPE, env=env, **options)
+
+
+def output(title, *programs):
+    return start(title, *programs).communicate(timeout=120)[0].decode()
+
+
+def files(folder):
+    return {str(path) for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_move_the_cats():
+    cats = {"photos/a/1.png", "photos/b/1.png", "photos/-new\nline $(x) *.png"}
+    put(CAT, *cats, "photos/taken.png")
+    put(OTHER, "photos/a/2.png", "cats/photos/taken.png")
+    output("Move the cats out of a folder")
+    assert files("cats") == {f"cats/{name}" for name in [*cats, "photos/taken.png"]}
+    assert files("photos") == {"photos/a/2.png", "photos/taken.png"}
+    assert Path("cats/photos/taken.png").read_bytes() == OTHER.read_bytes()
+
+
+def test_no_cat_or_an_error():
+    answers = []
+    for content in (CAT.read_bytes(), OTHER.read_bytes(), CAT.read_bytes()[:100]):
+        Path("door.jpg").write_bytes(content)
+        answers.append(output('Tell "no cat" from an error'))
+    assert answers == ["a cat\n", "no cat\n", "could not tell\n"]
+
+
+def test_watch_a_folder():
+    Path("camera").mkdir()
+    options = {"stderr": subprocess.PIPE, "start_new_session": True, "bufsize": 0}
+    with start("Watch a folder", "inotifywait", **options) as process:
+        try:
+            assert any(b"established" in line for line in process.stderr)
+            for source, label in (CAT, b"cat"), (OTHER, b"non-cat"):
+                put(source, "camera/frame.tmp")
+                os.rename("camera/frame.tmp", "camera/frame.jpg")
+                assert select.select([process.stdout], [], [], 60)[0]
+                assert process.stdout.readline().split()[::2] == [label, b"camera/frame.jpg"]
+        finally:
+            os.killpg(process.pid, signal.SIGTERM)
+
+
+def test_rank_with_jq():
+    for source in CATS[:4] + OTHERS[:4]:
+        put(source, f"photos/{source.name}")
+    best = sorted(records("photos"), key=lambda record: -record["probability"])[:3]
+    Path("photos/empty.jpg").touch()
+    lines = output("Rank with jq", "jq").splitlines()
+    assert [json.loads(line)["path"] for line in lines] == [record["path"] for record in best]
+
+
+def test_keep_only_a_good_model():
+    title, kept = "Keep a new model only if it is good", Path("catclf.h5").read_bytes()
+    for index, source in enumerate(CATS):
+        put(source, f"labelled/{'cat' if index % 2 else 'noncat'}/{source.name}")
+    assert output(title, "jq") == "false\n"
+    assert Path("catclf.h5").read_bytes() == kept
+
+    shutil.rmtree("labelled")
+    Path("labelled").symlink_to(STARTER / "train")
+    assert output(title, "jq") == "true\n"
+    assert Path("catclf.h5").read_bytes() != kept
+
+
+def test_spread_an_archive():
+    # Long names, so that the list is cut into several jobs.
+    for index in range(600):
+        put((CAT, OTHER)[index % 2], f"archive/{index}\n{'x' * 200}.jpg")
+    Path("machines.txt").write_text(":\n")
+    output("Spread an archive over machines", "parallel")
+    found = map(json.loads, Path("answers.jsonl").read_text().splitlines())
+    assert sorted(found, key=lambda record: record["path"]) == records(Path("archive").resolve())
