@@ -14,7 +14,15 @@ from support import CAT, CATCLF, STARTER, put, refusal, run
 import catclf
 
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-ENDLESS = ["train", STARTER, "--solver", "gd", "--iterations", "100000000"]
+ENDLESS = ["train", STARTER, "--solver", "gd", "--iterations", "3000000"]
+
+
+@pytest.fixture(autouse=True)
+def _interruptible():
+    """A background job ignores Ctrl-C, and so would every catclf that it starts."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 def on_terminal(*words, interrupt_at=None):
