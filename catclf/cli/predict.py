@@ -115,5 +115,6 @@ def _batches(source: str, null: bool) -> Iterator[list[str]]:
 
 def _decode(names: list[bytes], null: bool) -> list[str]:
     if not null:  # as Windows editors save a list
-        names = [name.removeprefix(codecs.BOM_UTF8).removesuffix(b"\r") for name in names]
-    return [os.fsdecode(name) for name in names if (name if null else name.strip())]
+        lines = (name.removeprefix(codecs.BOM_UTF8).removesuffix(b"\r") for name in names)
+        names = [line for line in lines if not line.isspace()]
+    return [os.fsdecode(name) for name in names if name]

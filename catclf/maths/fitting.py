@@ -36,7 +36,6 @@ class Trial:
 
     l2: float
     loss: float
-    out_of_fold: Array
     fits: Fits  # one a fold
 
 
@@ -94,8 +93,7 @@ def fit_auto(
         trials = []
         for index, value in enumerate(penalties):
             own = fits.columns(slice(index * k, (index + 1) * k))
-            z = own.z[held_out]
-            trials.append(Trial(value, float(cross_entropy(z, y).mean()), z, own))
+            trials.append(Trial(value, float(cross_entropy(own.z[held_out], y).mean()), own))
         return trials
 
     trials = [] if k == 0 else validate([l2]) if l2 else _search(validate, penalty)
@@ -106,7 +104,7 @@ def fit_auto(
     return Fitted(
         *design.restore(final.w[:, 0], final.b[0]),
         l2,
-        best.out_of_fold if best else None,
+        best.fits.z[held_out] if best else None,
         sorted((trial.l2, trial.loss) for trial in trials),
     )
 
