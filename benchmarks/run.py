@@ -110,7 +110,7 @@ def train_gd():
 def train_again():
     command = training(PHOTOS, "--features", "mobilenet")
     catclf("predict", "-m", "builtin", ONE_PHOTO).run()
-    emptied = Command(["rm", "-f", WORK / "cache" / "features.sqlite"])
+    emptied = Command(["rm", "-rf", WORK / "cache" / "store"])
     _, first, second = compare([emptied, command, command], 3)
     faster("`train --features mobilenet` again", second, first, "5×")
 

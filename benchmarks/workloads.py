@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from catclf._support.progress import silent
 from catclf.datasets import layouts, samples
-from catclf.features import by_name
-from catclf.images import folders, reading
+from catclf.features.sets import by_name
+from catclf.images import inputs
 from catclf.maths import folds as folding
-from catclf.progress import silent
 
 
 def crops(photos: str, target: str, count: str) -> None:
@@ -41,15 +41,18 @@ def large(photos: str, target: str) -> None:
 
 def folds(data: str, target: str) -> None:
     """catclf's own folds, so that the peer's validation loss is comparable."""
-    train = samples.load(layouts.discover(data).train, by_name("pixels"), silent)
+    train = samples.load(layouts.discover(data).train, by_name("pixels"), silent, lambda _: None)
     np.save(target, folding.assign(train.y, samples.find_copies(train).groups, seed=0))
 
 
 def tensors(photos: str, target: str) -> None:
     """MobileNet's graph, and every photo as its input."""
     Path(target).mkdir()
-    Path(target, "graph.onnx").write_bytes(by_name("mobilenet").graph())
-    ready = [reading.read(path, 224, path).pixels for path in folders.walk(photos)]
+    Path(target, "graph.onnx").write_bytes(by_name("mobilenet").network.graph())
+    ready = []
+    for item in inputs.found_in([photos]):
+        with item.open() as picture:
+            ready.append(picture.view(224))
     np.save(Path(target, "tensors.npy"), ready)
 
 

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from catclf._support.version import __version__
 from catclf.errors import (
     CatclfError,
     DataError,
@@ -23,9 +24,8 @@ from catclf.errors import (
 
 if TYPE_CHECKING:
     from catclf.maths.metrics import Metrics
-    from catclf.model import Model, Prediction
+    from catclf.models.model import Model, Prediction
 
-__version__ = "0.1.0"
 __all__ = [
     "CatclfError",
     "DataError",
@@ -38,6 +38,7 @@ __all__ = [
     "SetupError",
     "TrainingError",
     "WriteError",
+    "__version__",
     "evaluate",
     "load",
     "train",
@@ -59,7 +60,16 @@ def train(
     """Fit a model on DATA, with the options of `catclf train`. Nothing is saved."""
     from catclf import training
 
-    options = training.Options(features, solver, l2, learning_rate, iterations, balanced, seed, cat)
+    options = training.Options(
+        features=features,
+        solver=solver,
+        l2=l2,
+        learning_rate=learning_rate,
+        iterations=iterations,
+        balanced=balanced,
+        seed=seed,
+        cat=cat,
+    )
     return training.run(data, options).model
 
 
@@ -77,13 +87,13 @@ def evaluate(
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Open a model file, or the ready-trained "builtin" or "builtin-large"."""
-    from catclf import modelfile
+    """Open a model file, or a ready-trained model such as "builtin"."""
+    from catclf.models import model
 
-    return modelfile.load(path)
+    return model.load(path)
 
 
 def __getattr__(name: str) -> object:
     if name in ("Metrics", "Model", "Prediction"):
-        return getattr(import_module("catclf.model"), name)
+        return getattr(import_module("catclf.models.model"), name)
     raise AttributeError(f"module 'catclf' has no attribute '{name}'")

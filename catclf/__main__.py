@@ -1,42 +1,49 @@
-"""The process: its set-up, Ctrl-C, and its end."""
+"""The process: its set-up, its signals, and its end."""
 
 import _thread
 import os
 import signal
+import sys
 import time
 import warnings
 from contextlib import suppress
 
-INTERRUPTED = 130
+SIGNALS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+]
+GRACE = 1.0  # seconds in which to unwind
 
 
 def main() -> None:
     warnings.simplefilter("ignore")  # decoders remark on odd metadata, which no user can act on
-    interrupted = False
+    stopped_by = 0
 
-    def interrupt(*_: object) -> None:
+    def stop(number: int, _: object) -> None:
         """Unwind, to remove partial files. Libraries may swallow that, so also set a deadline."""
-        nonlocal interrupted
-        interrupted = True
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-        _thread.start_new_thread(_give_up, ())  # `threading` takes locks that may be held here
-        raise KeyboardInterrupt
+        nonlocal stopped_by
+        if not stopped_by:
+            stopped_by = number
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+            # `threading` takes locks that may be held here.
+            _thread.start_new_thread(_give_up, (128 + number,))
+            raise KeyboardInterrupt
 
-    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
-        signal.signal(signal.SIGINT, interrupt)
-    status = INTERRUPTED
+    for number in SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, stop)
+    status = 128 + signal.SIGINT
     with suppress(KeyboardInterrupt):
         from catclf.cli.app import run
 
         status = run()
     # All output is flushed by now. A normal exit would wait for threads that are still decoding,
     # and then spend a tenth of a one-image run on tearing down NumPy.
-    os._exit(INTERRUPTED if interrupted else status)
+    os._exit(128 + stopped_by if stopped_by else status)
 
 
-def _give_up() -> None:
-    time.sleep(0.5)
-    os._exit(INTERRUPTED)
+def _give_up(status: int) -> None:
+    time.sleep(GRACE)
+    os._exit(status)
 
 
 if __name__ == "__main__":

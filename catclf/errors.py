@@ -16,6 +16,10 @@ class ImageError(CatclfError):
     def __str__(self) -> str:
         return f"{self.path}: {self.reason}"
 
+    def detached(self) -> "ImageError":
+        """A copy to keep: the traceback of one that was raised holds the pixels."""
+        return type(self)(self.path, self.reason)
+
 
 class DataError(CatclfError):
     """A data set has no usable layout, labels or images."""

@@ -4,15 +4,19 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
+import numpy as np
+
+from catclf._support.progress import Progress, silent
 from catclf.datasets import layouts, samples
 from catclf.datasets.copies import Copies
 from catclf.datasets.examples import Example
 from catclf.errors import DataError, ImageError
 from catclf.maths import metrics
-from catclf.maths.logistic import Array, sigmoid
-from catclf.model import Model, check_threshold
-from catclf.progress import Progress, silent
+from catclf.maths.logistic import sigmoid
+from catclf.models import verdict
+from catclf.models.model import Model, check_threshold
 
 
 @dataclass(frozen=True)
@@ -20,9 +24,9 @@ class Scored:
     """Labelled images, each with a logit and the number of its group of copies."""
 
     examples: list[Example]
-    y: Array
-    z: Array
-    groups: Array
+    y: np.ndarray
+    z: np.ndarray
+    groups: np.ndarray
     threshold: float = metrics.THRESHOLD
 
     @cached_property
@@ -38,7 +42,7 @@ class Scored:
             for index, p in zip(wrong.tolist(), sigmoid(self.z[wrong]).tolist(), strict=True)
         ]
 
-    def only(self, kept: Array) -> "Scored":
+    def only(self, kept: np.ndarray) -> "Scored":
         examples = [example for example, keep in zip(self.examples, kept, strict=True) if keep]
         return Scored(examples, self.y[kept], self.z[kept], self.groups[kept], self.threshold)
 
@@ -52,7 +56,7 @@ class Findings:
     frames: int
 
     @staticmethod
-    def of(found: Copies, *parts: samples.Samples) -> "Findings":
+    def of(found: Copies, *parts: samples.Samples[Any]) -> "Findings":
         examples = [example for part in parts for example in part.examples]
         sets = [[examples[index] for index in indices] for indices in found.sets()]
         sets.sort(key=conflicting, reverse=True)
@@ -70,6 +74,10 @@ class Evaluation:
     scored: Scored
     findings: Findings
 
+    @property
+    def verdict(self) -> verdict.Verdict:
+        return verdict.advised(verdict.judge(self.scored.metrics), self.model.features.name)
+
 
 def run(
     model: Model,
@@ -84,7 +92,8 @@ def run(
     split = dataset.test if dataset.is_split else dataset.train
     if split is None:
         raise DataError(f"{data}: has no test/ or val/ split; pass the folder to be scored")
-    images = samples.load(split, model.features, progress)
+    images = samples.load(split, model.features, progress, model.scorer.score)
     found = samples.find_copies(images)
-    scored = Scored(images.examples, images.y, model.logits(images.rows), found.groups, threshold)
+    z = np.array([score.z for score in images.results])
+    scored = Scored(images.examples, images.y, z, found.groups, threshold)
     return Evaluation(model, split.path, scored, Findings.of(found, images))

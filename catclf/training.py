@@ -3,26 +3,32 @@
 import math
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-import catclf
+from catclf._support.progress import Progress, silent
+from catclf._support.version import __version__
 from catclf.datasets import layouts, samples
 from catclf.datasets.examples import Example
-from catclf.errors import DataError, OptionError
+from catclf.errors import DataError, OptionError, TrainingError
 from catclf.evaluation import Findings, Scored
-from catclf.features import by_name
+from catclf.features.sets import by_name
 from catclf.maths import fitting, folds
-from catclf.maths.logistic import Array
-from catclf.model import Model, label_of
-from catclf.progress import Progress, silent
+from catclf.maths.conjugate import NotConverged
+from catclf.maths.descent import Diverged
+from catclf.models.model import Model, label_of
+from catclf.models.record import Record
+from catclf.models.scorers import Linear
 
 LEARNING_RATE, ITERATIONS = 0.005, 2000
 MOST_SUSPECTS = 100
+NUMBERS = {"l2": float, "learning_rate": float, "iterations": int, "seed": int, "balanced": bool}
 
 
-@dataclass(frozen=True)
+@dataclass(kw_only=True)
 class Options:
     """The settings of `catclf train`. None means that the user did not give one."""
 
@@ -36,6 +42,9 @@ class Options:
     cat: str | Sequence[str] = ()
 
     def __post_init__(self) -> None:
+        for name, kind in NUMBERS.items():  # NumPy's numbers would not save as JSON
+            if (value := getattr(self, name)) is not None:
+                setattr(self, name, _plain(value, kind, name))
         if self.solver not in ("auto", "gd"):
             raise OptionError(f"unknown solver '{self.solver}'; choose auto or gd")
         for name in ("learning_rate", "iterations", "balanced"):
@@ -52,6 +61,14 @@ class Options:
             raise OptionError(f"--iterations must be 1 or more, not {self.iterations}")
         if not 0 <= self.seed < 2**63:
             raise OptionError(f"--seed must be from 0 to 2^63 - 1, not {self.seed}")
+
+
+def _plain(value: Any, kind: type, name: str) -> Any:
+    with suppress(TypeError, ValueError, OverflowError):
+        if (plain := kind(value)) == value or (kind is float and math.isnan(value)):
+            return plain
+    expected = {float: "a number", int: "a whole number", bool: "True or False"}[kind]
+    raise OptionError(f"{name} must be {expected}, not {value!r}")
 
 
 @dataclass(frozen=True)
@@ -75,26 +92,27 @@ def run(data: str | os.PathLike[str], options: Options, progress: Progress = sil
     if dataset.train is None:
         raise DataError(f"{data}: has no train/ split; add one, or pass the folder to be fitted")
     _check_both_classes(dataset.train.path, dataset.train.examples)
-    train = samples.load(dataset.train, features, progress)
+    train = samples.load(dataset.train, features, progress, lambda _: None)
     _check_both_classes(dataset.train.path, train.examples)
-    tests = [samples.load(dataset.test, features, progress)] if dataset.test else []
+    tests = [samples.load(dataset.test, features, progress, lambda _: None)] if dataset.test else []
 
     found = samples.find_copies(train, *tests)
     groups, test_groups = np.split(found.groups, [len(train.y)])
     held_out = folds.assign(train.y, groups, options.seed)
     fitted, settings = _fit(train, features.scale, held_out, options, progress)
-    model = Model(features, fitted.w, fitted.b, settings, fitted.curve)
+    scorer = Linear(features, fitted.w, fitted.b)
 
-    scored = {"train": Scored(train.examples, train.y, model.logits(train.rows), groups)}
+    scored = {"train": Scored(train.examples, train.y, scorer.logits(train.rows), groups)}
     if fitted.out_of_fold is not None:
         scored["validation"] = replace(scored["train"], z=fitted.out_of_fold)
     for test in tests:
-        scored["test"] = Scored(test.examples, test.y, model.logits(test.rows), test_groups)
+        scored["test"] = Scored(test.examples, test.y, scorer.logits(test.rows), test_groups)
         # A group is numbered by its first image, and the training images come first.
         if (unseen := test_groups >= len(train.y)).any():
             scored["test_unseen"] = scored["test"].only(unseen)
 
-    model = replace(model, scores={name: part.metrics for name, part in scored.items()})
+    scores = {name: part.metrics for name, part in scored.items()}
+    model = Model(scorer, Record(settings, scores, descent=fitted.descent, search=fitted.search))
     return Training(model, os.fspath(data), fitted.costs, scored, Findings.of(found, train, *tests))
 
 
@@ -108,11 +126,15 @@ def _check_both_classes(path: str, examples: list[Example]) -> None:
 
 
 def _fit(
-    train: samples.Samples, scale: float, held_out: Array, options: Options, progress: Progress
+    train: samples.Samples[None],
+    scale: float,
+    held_out: np.ndarray,
+    options: Options,
+    progress: Progress,
 ) -> tuple[fitting.Fitted, dict[str, str | int | float]]:
     """The fit, and the settings that the model file records of it."""
     settings: dict[str, str | int | float] = {
-        "catclf_version": catclf.__version__,
+        "catclf_version": __version__,
         "images": len(train.y),
         "cats": int(train.y.sum()),
         "solver": options.solver,
@@ -124,12 +146,21 @@ def _fit(
         rate, steps = options.learning_rate or LEARNING_RATE, options.iterations or ITERATIONS
         l2, balanced = options.l2 or 0.0, bool(options.balanced)
         with progress("Descending", steps) as tick:
-            fitted = fitting.fit_gd(
-                *problem, l2=l2, rate=rate, steps=steps, balanced=balanced, tick=tick
-            )
+            try:
+                fitted = fitting.fit_gd(
+                    *problem, l2=l2, rate=rate, steps=steps, balanced=balanced, tick=tick
+                )
+            except Diverged as error:
+                raise TrainingError(
+                    f"gradient descent diverged at learning rate {rate:g}: {error}; "
+                    "lower --learning-rate, or use --solver auto"
+                ) from error
         settings |= {"learning_rate": rate, "iterations": steps, "balanced": balanced}
     else:
         with progress("Fitting", None) as tick:
-            fitted = fitting.fit_auto(*problem, l2=options.l2, tick=tick)
+            try:
+                fitted = fitting.fit_auto(*problem, l2=options.l2, tick=tick)
+            except NotConverged as error:
+                raise TrainingError(f"{error}; pass a higher --l2") from error
         settings |= {"balanced": True}
     return fitted, settings | {"l2": fitted.l2}

@@ -1,12 +1,11 @@
-import os
 import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import SHARED, STARTER
+from support import SHARED, STARTER, lacking
 
 import catclf
-from catclf.features import by_name
+from catclf.features.sets import by_name
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
@@ -30,7 +29,7 @@ def _own_folder(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def shared():
     if not SHARED.is_dir():
-        pytest.skip("the real data in ../shared/data is absent")
+        lacking("the real data in ../shared/data is absent")
     return SHARED
 
 
@@ -56,12 +55,10 @@ def network():
     def get(name):
         if name not in failures:
             try:
-                by_name(name).prepare()
+                by_name(name).network.session()
                 return by_name(name)
             except catclf.SetupError as error:
-                if os.environ.get("CI"):
-                    raise
                 failures[name] = str(error)
-        pytest.skip(failures[name])
+        lacking(failures[name])
 
     return get

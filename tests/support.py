@@ -10,7 +10,10 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pytest
 from PIL import Image
+
+from catclf.images import inputs
 
 ROOT = Path(__file__).parent.parent
 STARTER = ROOT / "data"
@@ -99,3 +102,18 @@ def code_blocks(text):
 
 def logit(p):
     return np.log(p) - np.log1p(-p)
+
+
+def lacking(reason):
+    """Skip the test for want of something, except in CI, which must have everything."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def need(*programs):
+    if missing := [program for program in programs if not shutil.which(program)]:
+        lacking(f"needs {', '.join(missing)}")
+
+
+def view(source, side=64):
+    with inputs.item_of(source, "test").open() as picture:
+        return picture.view(side)

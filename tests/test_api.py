@@ -1,9 +1,23 @@
+import io
+import pickle
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from PIL import Image
-from support import CAT, CATS, OTHER, STARTER, classes, pixels, probabilities, run_json, scene
+from support import (
+    CAT,
+    CATS,
+    OTHER,
+    STARTER,
+    classes,
+    course_file,
+    pixels,
+    probabilities,
+    run_json,
+    scene,
+)
 
 import catclf
 
@@ -67,3 +81,47 @@ def test_errors_are_the_package_s_own():
         catclf.train("absent")
     with pytest.raises(catclf.OptionError, match="unknown features"):
         catclf.train(STARTER, features="resnet")
+
+
+def test_bytes_are_one_image(model):
+    [expected] = probabilities(CAT)
+    for data in (CAT.read_bytes(), bytearray(CAT.read_bytes()), io.BytesIO(CAT.read_bytes())):
+        assert model.predict(data) == [("cat", expected, None)]
+
+
+def test_a_model_that_has_run_pickles(network):
+    network("mobilenet")
+    model = catclf.load("builtin")
+    expected = model.predict(CAT)
+    assert pickle.loads(pickle.dumps(model)).predict(CAT) == expected
+
+
+def test_numpy_numbers_work_as_options_and_save():
+    options = {"l2": np.float32(2), "seed": np.int64(1), "iterations": np.uint8(9)}
+    catclf.train(classes(), solver="gd", balanced=np.True_, **options).save("a.h5")
+    assert run_json("info", "-m", "a.h5").items() >= options.items()
+    catclf.train("set", l2=np.float32(2)).save("a.h5")
+    assert catclf.load("a.h5").settings["l2"] == 2
+    with pytest.raises(catclf.OptionError, match="whole number"):
+        catclf.train("set", seed=0.5)
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "webp"])
+def test_an_image_is_scored_on_the_frame_that_it_is_on(suffix, model):
+    more = {"save_all": True, "append_images": [Image.open(OTHER)], "lossless": True}
+    Image.open(CAT).save(f"a.{suffix}", **more)
+    image = Image.open(f"a.{suffix}")
+    image.seek(1)
+    assert model.predict(image)[0].probability == model.predict(OTHER)[0].probability
+
+
+@pytest.mark.parametrize("mode", ["r", "r+"])
+def test_a_course_file_that_the_caller_has_open_trains(mode):
+    with h5py.File(course_file("a.h5"), mode):
+        assert catclf.train("a.h5").settings["images"] == 10
+
+
+def test_a_bug_of_ours_is_not_blamed_on_the_image(model, monkeypatch):
+    monkeypatch.setattr("catclf.images.colour.opaque", None)
+    with pytest.raises(TypeError):
+        list(model.predict_each([CAT]))

@@ -18,6 +18,7 @@ from support import (
     STARTER,
     code_blocks,
     doc_section,
+    need,
     put,
     records,
 )
@@ -26,8 +27,7 @@ pytestmark = pytest.mark.usefixtures("model")
 
 
 def start(title, *programs, **options):
-    if (missing := [p for p in programs if not shutil.which(p)]) and not os.environ.get("CI"):
-        pytest.skip(f"needs {', '.join(missing)}")
+    need(*programs)
     [script] = code_blocks(doc_section("recipes.md", title))
     path = f"{CATCLF.parent}{os.pathsep}{os.environ['PATH']}"
     env = os.environ | {"PATH": path, "HOME": os.getcwd(), "CATCLF_MODEL": "catclf.h5"}
@@ -66,11 +66,11 @@ def test_watch_a_folder():
     with start("Watch a folder", "inotifywait", **options) as process:
         try:
             assert any(b"established" in line for line in process.stderr)
-            for source, label in (CAT, b"cat"), (OTHER, b"non-cat"):
+            for source, label, name in (CAT, b"cat", b"a.JPG"), (OTHER, b"non-cat", b"b.jpeg"):
                 put(source, "camera/frame.tmp")
-                os.rename("camera/frame.tmp", "camera/frame.jpg")
+                os.rename("camera/frame.tmp", b"camera/" + name)
                 assert select.select([process.stdout], [], [], 60)[0]
-                assert process.stdout.readline().split()[::2] == [label, b"camera/frame.jpg"]
+                assert process.stdout.readline().split()[::2] == [label, b"camera/" + name]
         finally:
             os.killpg(process.pid, signal.SIGTERM)
 
@@ -92,6 +92,9 @@ def test_keep_only_a_good_model():
     assert Path("catclf.h5").read_bytes() == kept
 
     shutil.rmtree("labelled")
+    assert output(title, "jq") == ""  # training fails, and the rejected new.h5 is still there
+    assert Path("catclf.h5").read_bytes() == kept
+
     Path("labelled").symlink_to(STARTER / "train")
     assert output(title, "jq") == "true\n"
     assert Path("catclf.h5").read_bytes() != kept

@@ -2,14 +2,18 @@
 
 import os
 import sys
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
-import catclf
+from catclf._support.version import __version__
 from catclf.cli import console
 from catclf.errors import CatclfError, OptionError, cause
+
+if TYPE_CHECKING:
+    from catclf.models.model import Model
+    from catclf.models.verdict import Verdict
 
 DEFAULT_MODEL = "catclf.h5"
 
@@ -51,7 +55,7 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 def _show_version(asked: bool) -> None:
     if asked:
-        console.show(f"catclf {catclf.__version__}")
+        console.show(f"catclf {__version__}")
         raise typer.Exit
 
 
@@ -98,24 +102,33 @@ def train(
     json: Json = False,
 ) -> None:
     """Fit a model, say how good it is, and save it."""
-    from catclf import modelfile, training
-    from catclf import report as reports
-    from catclf.cli import summaries
+    from catclf import training
+    from catclf.models import file
+    from catclf.report import documents, pages, text
 
     options = training.Options(
-        features, solver, l2, learning_rate, iterations, balanced, seed, cat or ()
+        features=features,
+        solver=solver,
+        l2=l2,
+        learning_rate=learning_rate,
+        iterations=iterations,
+        balanced=balanced,
+        seed=seed,
+        cat=cat or (),
     )
-    modelfile.check_target(model)
+    file.check_target(model)
     if report is not None:
-        reports.check_target(report, model)
+        pages.check_target(report, model)
     result = training.run(data, options, console.progress)
     result.model.save(model)
     if json:
-        console.show_json(summaries.training_json(result, model))
+        console.show_json(documents.of_training(result, model))
     else:
-        console.show(*summaries.training_text(result, model))
+        _summarise(text.of_training(result, model), result.model.verdict)
     if report is not None:
-        reports.write(result, report)
+        from catclf.report import scores
+
+        scores.write(result, report)
 
 
 @app.command(
@@ -155,7 +168,7 @@ def predict(
     if [*inputs, files_from].count(predicting.STDIN) > 1:
         raise OptionError("stdin can be read only once; pass - just once")
     output = predicting.Output(only, quiet, null, json and not quiet)
-    raise typer.Exit(predicting.run(catclf.load(model), inputs, files_from, threshold, output))
+    raise typer.Exit(predicting.run(_load(model), inputs, files_from, threshold, output))
 
 
 @app.command(epilog="\b\nExample:\n  catclf evaluate data/ --threshold 0.9")
@@ -169,40 +182,54 @@ def evaluate(
 ) -> None:
     """Score a model on labelled images."""
     from catclf import evaluation
-    from catclf import report as reports
-    from catclf.cli import summaries
+    from catclf.report import documents, pages, text
 
-    loaded = catclf.load(model)
+    loaded = _load(model)
     if report is not None:
-        reports.check_target(report, model)
+        pages.check_target(report, model)
     result = evaluation.run(
         loaded, data, threshold=threshold, cat=cat or (), progress=console.progress
     )
     if json:
-        console.show_json(summaries.evaluation_json(result))
+        console.show_json(documents.of_evaluation(result))
     else:
-        console.show(*summaries.evaluation_text(result))
+        _summarise(text.of_evaluation(result), result.verdict)
     if report is not None:
-        reports.write(result, report)
+        from catclf.report import scores
+
+        scores.write(result, report)
 
 
 @app.command(epilog="\b\nExample:\n  catclf info -m builtin")
 def info(model: ModelPath = DEFAULT_MODEL, json: Json = False) -> None:
     """Show how a model was trained, and how it scored."""
-    from catclf.cli import summaries
+    from catclf.report import documents, text
 
-    loaded = catclf.load(model)
+    loaded = _load(model)
     if json:
-        console.show_json(summaries.info_json(loaded, model))
+        console.show_json(documents.of_model(loaded, model))
     else:
-        console.show(*summaries.info_text(loaded, model))
+        _summarise(text.of_model(loaded, model), loaded.verdict)
+
+
+def _load(path: str) -> "Model":
+    from catclf.models import model
+
+    return model.load(path)
+
+
+def _summarise(lines: list[str], verdict: "Verdict") -> None:
+    colour = {"good": "green", "guessing": "red"}.get(verdict.grade, "yellow")
+    console.show(*(console.coloured(x, colour) if x == verdict.text else x for x in lines))
 
 
 def run() -> int:
     """Run the command in sys.argv, and give its exit status."""
     console.set_up()
     try:
-        return int(app(sys.argv[1:] or ["--help"], prog_name="catclf", standalone_mode=False) or 0)
+        # Typer expands wildcards on Windows, but only in arguments that it finds by itself.
+        arguments = None if sys.argv[1:] else ["--help"]
+        return int(app(arguments, prog_name="catclf", standalone_mode=False) or 0)
     except console.OutputClosed:
         return 141  # what a shell reports of any program that SIGPIPE ends
     except CatclfError as error:
@@ -212,5 +239,12 @@ def run() -> int:
     except MemoryError:
         console.tell("out of memory; use fewer images, or a machine with more")
     except Exception as error:  # Python's own status would be 1, which scripts read as "no cat"
-        console.tell(f"unexpected {type(error).__name__}: {cause(error)}")
+        if console.debugging():
+            import traceback
+
+            traceback.print_exc()
+        console.tell(
+            f"unexpected {type(error).__name__}: {cause(error)}; "
+            "this is a bug in catclf, and CATCLF_DEBUG=1 shows where"
+        )
     return 2

@@ -6,13 +6,13 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import IO, Any
 
-from catclf.errors import WriteError, cause
-from catclf.escaping import printable
-from catclf.progress import Tick, log
+from catclf._support.escaping import printable
+from catclf._support.progress import Tick, log, use_thread_lock
+from catclf.errors import OptionError, WriteError, cause
 
-STDOUT, STDERR = 1, 2
+STDERR = 2
 COLOURS = {"red": 31, "green": 32, "yellow": 33}
 
 
@@ -20,11 +20,27 @@ class OutputClosed(Exception):
     """The reader of stdout has had enough, as `head` does."""
 
 
+def debugging() -> bool:
+    return os.environ.get("CATCLF_DEBUG", "") not in ("", "0")
+
+
+def on_terminal(stream: IO[str] | None) -> bool:
+    return stream is not None and stream.isatty()
+
+
+def stdin() -> IO[bytes]:
+    if sys.stdin is None:
+        raise OptionError("stdin is closed, so - cannot be read; pipe something in, or name a file")
+    return sys.stdin.buffer
+
+
 def write(data: bytes) -> None:
-    """Unbuffered, so that each record reaches a pipe at once."""
+    """At once, so that each record reaches a pipe. Python converts UTF-8 for a Windows console."""
+    if sys.stdout is None:
+        raise WriteError("cannot write the output (stdout is closed); send it somewhere")
     try:
-        while data:
-            data = data[os.write(STDOUT, data) :]
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
     except BrokenPipeError:
         raise OutputClosed from None
     except OSError as error:
@@ -41,24 +57,27 @@ def show_json(value: dict[str, Any], end: str = "\n") -> None:
 
 
 def coloured(text: str, colour: str) -> str:
-    plain = not os.isatty(STDOUT) or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    unwanted = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    plain = unwanted or not on_terminal(sys.stdout)
     return text if plain else f"\x1b[{COLOURS[colour]}m{text}\x1b[0m"
 
 
 def tell(message: str) -> None:
     """One line on stderr. On a terminal it first wipes any progress bar."""
-    wipe = "\r\x1b[K" if "tqdm" in sys.modules and os.isatty(STDERR) else ""
+    wipe = "\r\x1b[K" if "tqdm" in sys.modules and on_terminal(sys.stderr) else ""
     with suppress(OSError):
-        os.write(STDERR, f"{wipe}catclf: {printable(message)}\n".encode())
+        sys.stderr.write(f"{wipe}catclf: {printable(message)}\n")
+        sys.stderr.flush()
 
 
 @contextmanager
 def progress(task: str, steps: int | None) -> Iterator[Tick]:
-    if not os.isatty(STDERR):
+    if not on_terminal(sys.stderr):
         yield lambda: None
         return
     from tqdm import tqdm
 
+    use_thread_lock()
     with tqdm(desc=task, total=steps, unit="", delay=0.3, leave=False) as bar:
         yield bar.update
 
@@ -70,9 +89,16 @@ class _Notices(logging.Handler):
 
 def set_up() -> None:
     """Pass on the library's notices, and silence those of its dependencies."""
+    # Take the number of any closed stream, or a file opened later would be mistaken for it.
+    while (nowhere := os.open(os.devnull, os.O_RDWR)) <= STDERR:
+        pass
+    # Decoders written in C print to descriptor 2, on top of the errors that they raise.
+    sys.stderr = open(os.dup(STDERR), "w", 1, "utf-8", "backslashreplace")  # noqa: SIM115
+    if not (debugging() or "PYTHONPROFILEIMPORTTIME" in os.environ or sys._xoptions):
+        os.dup2(nowhere, STDERR)
     log.addHandler(_Notices())
     log.setLevel(logging.INFO)
     logging.getLogger().addHandler(logging.NullHandler())
     os.environ.setdefault("HF_HUB_VERBOSITY", "critical")
-    if not os.isatty(STDERR):
+    if not on_terminal(sys.stderr):
         os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"

@@ -4,15 +4,17 @@ import codecs
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, groupby
 
+from catclf._support.escaping import as_utf8, printable_path
+from catclf._support.progress import silent
 from catclf.cli import console
 from catclf.errors import ImageError, OptionError, cause
-from catclf.escaping import as_utf8, printable_path
-from catclf.images import folders
-from catclf.model import Model, Prediction
-from catclf.progress import silent
+from catclf.images import inputs
+from catclf.images.inputs import Item
+from catclf.models.model import Model, Prediction
 
 STDIN = "-"
 CHUNK = 1 << 16  # bytes of a list read at a time, and so also the longest name
@@ -41,23 +43,23 @@ class Output:
         else:
             label = console.coloured("cat", "green") if answer.label == "cat" else answer.label
             start = "" if self.only else f"{label}\t{answer.probability:.4f}\t"
-            exact = self.null and not os.isatty(console.STDOUT)
+            exact = self.null and not console.on_terminal(sys.stdout)
             name = os.fsencode(path) if exact else printable_path(path).encode()
             console.write(start.encode() + name + end.encode())
 
 
 def run(
-    model: Model, inputs: list[str], files_from: str | None, threshold: float, output: Output
+    model: Model, names: list[str], files_from: str | None, threshold: float, output: Output
 ) -> int:
     """Answer every input, and give the exit status."""
-    if model.verdict.grade == "guessing" and os.isatty(console.STDERR) and not output.quiet:
+    if model.verdict.grade == "guessing" and console.on_terminal(sys.stderr) and not output.quiet:
         console.tell("this model scored hardly better than guessing; see `catclf info`")
-    model.features.prepare()
     # Records on a terminal, or in a pipe that ends on one, are their own sign of progress.
-    to_file = stat.S_ISREG(os.fstat(console.STDOUT).st_mode)
+    to_file = stat.S_ISREG(os.fstat(1).st_mode)
     failed = any_cat = False
     with (console.progress if to_file else silent)("Images", None) as tick:
-        for answer in _answers(model, inputs, files_from, threshold, output.null):
+        arrivals = _arrivals(names, files_from, output.null)
+        for answer in chain.from_iterable(model.predict_each(run, threshold) for run in arrivals):
             output.record(answer)
             failed |= isinstance(answer, ImageError)
             any_cat |= isinstance(answer, Prediction) and answer.label == "cat"
@@ -65,38 +67,20 @@ def run(
     return 2 if failed else 1 if output.quiet and not any_cat else 0
 
 
-def _answers(
-    model: Model, inputs: list[str], files_from: str | None, threshold: float, null: bool
-) -> Iterator[Answer]:
-    at = inputs.index(STDIN) if STDIN in inputs else len(inputs)
-    yield from model.predict_each(_expand(inputs[:at]), threshold)
-    if STDIN in inputs:
-        [answer] = model.predict_each([sys.stdin.buffer], threshold)
-        if isinstance(answer, ImageError):
-            yield ImageError(STDIN, answer.reason)
-        else:
-            yield answer._replace(path=STDIN)
-    yield from model.predict_each(_expand(inputs[at + 1 :]), threshold)
+def _arrivals(names: list[str], files_from: str | None, null: bool) -> Iterator[Iterator[Item]]:
+    """Runs of items. Each is answered in full before the next read, which may wait for hours."""
+    for is_stdin, run in groupby(names, STDIN.__eq__):
+        yield iter([inputs.piped(console.stdin(), STDIN)]) if is_stdin else inputs.found_in(run)
     if files_from is not None:
-        # Each batch is answered in full before the next read, which may wait for hours.
-        for names in _batches(files_from, null):
-            yield from model.predict_each(_expand(names), threshold)
-
-
-def _expand(names: Iterable[str]) -> Iterator[str | ImageError]:
-    for name in names:
-        if not os.path.isdir(name):
-            yield name
-            continue
-        found = folders.walk(name)
-        yield next(found, ImageError(name, "no images in this folder; check the path"))
-        yield from found
+        yield from map(inputs.found_in, _batches(files_from, null))
 
 
 def _batches(source: str, null: bool) -> Iterator[list[str]]:
     """The names in a list, as many at a time as have arrived."""
     try:
-        with open(0 if source == STDIN else source, "rb", buffering=0) as file:
+        with open(
+            console.stdin().fileno() if source == STDIN else source, "rb", buffering=0
+        ) as file:
             rest = b""
             while chunk := file.read(CHUNK):
                 if not null and b"\0" in chunk:

@@ -4,17 +4,10 @@ Pictures are compared by a sketch: 16×16 mean colours. Hashing proposes a bound
 for each image, and each pair is then checked cell by cell.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
-
-from catclf.images.reading import Picture
-from catclf.maths.logistic import Array
-
-SIDE = 16
-SKETCH_BYTES = SIDE * SIDE * 3
 
 # Hashing: a table puts pictures in one bucket if PLANES blurred projections fall in the same cells.
 TABLES, PLANES, CELL, NEIGHBOURS = 12, 10, 32.0, 4
@@ -27,7 +20,7 @@ MOST_VERSIONS = 12
 
 @dataclass(frozen=True)
 class Copies:
-    groups: Array  # for each image, the index of the first copy of its picture
+    groups: np.ndarray  # for each image, the index of the first copy of its picture
     frames: int  # images taken for frames of a still scene, and so not grouped
 
     def sets(self) -> list[list[int]]:
@@ -38,19 +31,8 @@ class Copies:
         return list(found.values())
 
 
-def sketch(picture: Picture) -> bytes:
-    """Two sketches, as shown and as stored: resizing often strips a profile or an orientation."""
-
-    def of(pixels: Array) -> bytes:
-        return Image.fromarray(pixels).reduce(len(pixels) // SIDE).tobytes()
-
-    shown = of(picture.pixels)
-    return shown + (shown if picture.as_stored is picture.pixels else of(picture.as_stored))
-
-
-def find(sketches: Array, y: Array, identity: Callable[[int], Hashable]) -> Copies:
-    """Group the copies. `identity(i)` is equal only for images that are exactly the same."""
-    shown, stored = np.hsplit(sketches, 2)
+def find(traits: np.ndarray, y: np.ndarray) -> Copies:
+    shown, stored = traits["sketch"], traits["stripped"]
     differ = np.flatnonzero((shown != stored).any(axis=1))
     sketches, owner = np.concatenate([shown, stored[differ]]), np.r_[: len(y), differ]
     first, second = _candidates(sketches)
@@ -66,7 +48,7 @@ def find(sketches: Array, y: Array, identity: Callable[[int], Hashable]) -> Copi
     for members in Copies(groups, 0).sets():
         if len(members) > 3:
             versions: dict[Hashable, int] = {}
-            exact = [versions.setdefault(identity(index), index) for index in members]
+            exact = [versions.setdefault(traits["digest"][index], index) for index in members]
             fills_a_class = (2 * np.bincount(y[members], minlength=2) > class_size).any()
             if len(versions) > (3 if fills_a_class else MOST_VERSIONS):
                 groups[members] = exact
@@ -74,7 +56,7 @@ def find(sketches: Array, y: Array, identity: Callable[[int], Hashable]) -> Copi
     return Copies(groups, frames)
 
 
-def _candidates(sketches: Array) -> tuple[Array, Array]:
+def _candidates(sketches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of indices that share a bucket, and lie close within it, in any table."""
     m = len(sketches)
     rows = sketches.reshape(m, 4, 4, -1).sum(axis=2, dtype=np.uint16)
@@ -94,7 +76,7 @@ def _candidates(sketches: Array) -> tuple[Array, Array]:
     return first, second
 
 
-def _alike(a: Array, b: Array) -> Array:
+def _alike(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Whether each pair differs by no more than resizing and compression would leave."""
     difference = (a.astype(np.float32) - b).reshape(len(a), -1, 3)
     # Compression is far rougher on colour than on brightness, so compare mainly brightness.
@@ -102,7 +84,7 @@ def _alike(a: Array, b: Array) -> Array:
     brightness = difference @ luma
     contrast = (a.reshape(difference.shape).astype(np.float32) @ luma).std(axis=1)
     noise = np.sqrt(np.mean(brightness**2, axis=1))
-    alike: Array = (
+    alike: np.ndarray = (
         (noise <= NOISE_FLOOR + NOISE_PER_CONTRAST * contrast)
         & (np.abs(brightness).max(axis=1) <= WORST_CELL)
         & (np.abs(difference).max(axis=(1, 2)) <= 2 * WORST_CELL)
@@ -110,7 +92,7 @@ def _alike(a: Array, b: Array) -> Array:
     return alike
 
 
-def _components(m: int, first: Array, second: Array) -> Array:
+def _components(m: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """For each of m nodes, the lowest node that a chain of these edges joins it to."""
     root = np.arange(m)
     while (root[first] != root[second]).any():

@@ -7,10 +7,9 @@ from functools import partial
 import h5py
 import numpy as np
 
-from catclf import hdf5
+from catclf._support import hdf5
 from catclf.datasets.examples import Dataset, Example, Split
 from catclf.errors import DataError
-from catclf.maths.logistic import Array
 
 NAMES = {"train": "train_catvnoncat.h5", "test": "test_catvnoncat.h5"}
 MAX_IMAGES = 1_000_000
@@ -30,7 +29,9 @@ def open_file(path: str) -> Dataset:
     """The labels in one file. It stays open, so that images are read one at a time."""
     with _reporting(path):
         # Images are read in order, and a compressed chunk may hold a slice of hundreds of them.
-        file = h5py.File(path, "r", locking=False, rdcc_nbytes=1 << 27, rdcc_nslots=100_003)
+        # HDF5 takes no lock on a Python file, and does not mind who else has that path open.
+        stream = open(path, "rb")  # noqa: SIM115
+        file = h5py.File(stream, "r", rdcc_nbytes=1 << 27, rdcc_nslots=100_003)
         splits = [_split(path, file, part) for part in NAMES if f"{part}_set_x" in list(file)]
         if not splits:
             raise ValueError("it has neither 'train_set_x' nor 'test_set_x'")
@@ -57,7 +58,7 @@ def _split(path: str, file: h5py.File, part: str) -> Split:
     return Split(path, examples)
 
 
-def _image(path: str, images: h5py.Dataset, index: int) -> Array:
+def _image(path: str, images: h5py.Dataset, index: int) -> np.ndarray:
     with _reporting(path):
         return np.asarray(images[index])
 

@@ -4,17 +4,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from catclf.errors import ImageError
-from catclf.maths.logistic import Array
+from catclf.images.inputs import Item
 
 
 class Example(NamedTuple):
     path: str
     is_cat: bool
-    fetch: Callable[[], Array] | None = None  # for an image that is not a file of its own
+    fetch: Callable[[], np.ndarray] | None = None  # for an image that is not a file of its own
 
-    def source(self) -> str | Array:
-        return self.fetch() if self.fetch else self.path
+    @property
+    def item(self) -> Item:
+        return Item(self.path, self.fetch or self.path)
 
 
 @dataclass

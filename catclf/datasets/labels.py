@@ -5,8 +5,9 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 
+from catclf._support.progress import log
+from catclf._support.words import listed
 from catclf.errors import DataError
-from catclf.progress import log
 
 KNOWN = {"cat": True, "noncat": False, "notcat": False, "nocat": False}
 KNOWN |= {"dog": False, "other": False}
@@ -55,8 +56,3 @@ class Labels:
             )
         if self.cats and (seen & {"cat", "cats"}) - set(self.cats):
             log.warning("%s: 'cat' counts as non-cat, because no --cat names it", where)
-
-
-def listed(names: Sequence[str], most: int = 12) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more

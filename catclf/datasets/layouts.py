@@ -5,12 +5,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from catclf._support.progress import log
+from catclf._support.words import listed
 from catclf.datasets import course
 from catclf.datasets.examples import Dataset, Example, Split
-from catclf.datasets.labels import Labels, in_file_name, listed, plain
+from catclf.datasets.labels import Labels, in_file_name, plain
 from catclf.errors import DataError, ImageError, OptionError, cause
 from catclf.images import folders
-from catclf.progress import log
 
 SPLITS = {
     "train": r"train(ing)?",

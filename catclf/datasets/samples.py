@@ -1,78 +1,76 @@
 """Read a split's images into one compact matrix of features."""
 
-import hashlib
-from collections.abc import Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 
-from catclf.datasets import copies
+from catclf._support.parallel import ordered_map
+from catclf._support.progress import Progress, log
+from catclf.datasets import copies, traits
 from catclf.datasets.examples import Example, Split
 from catclf.errors import DataError, ImageError
-from catclf.features import FeatureSet
-from catclf.images import reading
-from catclf.maths.logistic import Array
-from catclf.parallel import ordered_map
-from catclf.progress import Progress, log
+from catclf.features.sets import FeatureSet, cache_for
+from catclf.images.picture import Picture
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Samples:
+class Samples(Generic[T]):
     """The images that could be read. Row i of each array belongs to `examples[i]`."""
 
     examples: list[Example]
-    y: Array
-    rows: Array
-    sketches: Array
+    y: np.ndarray
+    rows: np.ndarray
+    traits: np.ndarray
+    results: list[T]
     skipped: list[ImageError]
 
 
-def load(split: Split, features: FeatureSet, progress: Progress) -> Samples:
-    # A record is an image's features followed by its two sketches.
-    feature_bytes = features.size * np.dtype(features.dtype).itemsize
-    records = np.empty((len(split.examples), feature_bytes + 2 * copies.SKETCH_BYTES), np.uint8)
+def load(
+    split: Split, features: FeatureSet, progress: Progress, also: Callable[[Picture], T]
+) -> Samples[T]:
+    """Each image's features and traits, and the result of `also`, from one reading of it."""
+    total = len(split.examples)
+    rows, described = (
+        np.empty((total, features.size), features.dtype),
+        np.empty(total, traits.TRAITS),
+    )
     examples: list[Example] = []
+    results: list[T] = []
     skipped = list(split.skipped)
 
-    with features.cache() as cache, progress("Reading images", len(records)) as tick:
+    with cache_for(features) as cache, progress("Reading images", total) as tick:
 
-        def describe(example: Example) -> bytes | ImageError:
-            def compute(source: reading.Source) -> bytes:
-                picture = reading.read(source, features.side, example.path)
-                return features.extract(picture.pixels).tobytes() + copies.sketch(picture)
-
+        def read(example: Example) -> tuple[np.ndarray, np.ndarray, T] | ImageError:
             try:
-                return cache(example.source(), example.path, compute)
+                with example.item.open(cache) as picture:
+                    own = traits.of(picture, features.side)
+                    return features.extract(picture), own, also(picture)
             except ImageError as error:
-                return ImageError(error.path, error.reason)  # its traceback holds the pixels
+                return error.detached()
 
-        results = ordered_map(describe, split.examples)
-        for example, record in zip(split.examples, results, strict=True):
-            if isinstance(record, ImageError):
-                skipped.append(record)
+        for example, found in zip(split.examples, ordered_map(read, split.examples), strict=True):
+            if isinstance(found, ImageError):
+                skipped.append(found)
             else:
-                records[len(examples)] = np.frombuffer(record, np.uint8)
+                rows[len(examples)], [described[len(examples)]], result = found
                 examples.append(example)
+                results.append(result)
             tick()
 
     for error in skipped:
         log.warning("skipped %s", error)
     if not examples:
         raise DataError(f"{split.path}: none of its images could be read; replace them")
-    rows, sketches = np.hsplit(records[: len(examples)], [feature_bytes])
     y = np.array([example.is_cat for example in examples])
-    return Samples(examples, y, rows.view(features.dtype), sketches, skipped)
+    return Samples(examples, y, rows[: len(y)], described[: len(y)], results, skipped)
 
 
-def find_copies(*parts: Samples) -> copies.Copies:
+def find_copies(*parts: Samples[T]) -> copies.Copies:
     """Copies within and across these samples, whose images are numbered in one run."""
-
-    def identity(index: int) -> Hashable:
-        for part in parts:
-            if index < len(part.y):
-                break
-            index -= len(part.y)
-        return hashlib.sha256(part.rows[index].tobytes()).digest()
-
-    sketches = np.concatenate([part.sketches for part in parts])
-    return copies.find(sketches, np.concatenate([part.y for part in parts]), identity)
+    return copies.find(
+        np.concatenate([part.traits for part in parts]), np.concatenate([part.y for part in parts])
+    )

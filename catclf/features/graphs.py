@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from catclf.maths.logistic import Array
-
-Weights = dict[str, Array]
+Weights = dict[str, np.ndarray]
 
 # Both networks were trained on colours standardised with ImageNet's statistics.
 MEAN = np.array([0.485, 0.456, 0.406])
@@ -24,13 +22,13 @@ class Graph:
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
 
-    def __call__(self, op: str, *inputs: str | Array, **attributes: Any) -> str:
+    def __call__(self, op: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         output = f"v{len(self.nodes)}"
         self.nodes.append(helper.make_node(op, names, [output], **attributes))
         return output
 
-    def _constant(self, value: Array) -> str:
+    def _constant(self, value: np.ndarray) -> str:
         name = f"c{len(self.constants)}"
         value = value.astype(np.float32 if value.dtype.kind == "f" else np.int64)
         self.constants.append(numpy_helper.from_array(value, name))
@@ -104,7 +102,7 @@ def dinov2(weights: Weights) -> bytes:
     g = Graph()
     width, heads, layers = 384, 6, 12
 
-    def linear(x: str, name: str, gain: Array | float = 1.0) -> str:
+    def linear(x: str, name: str, gain: np.ndarray | float = 1.0) -> str:
         matrix, bias = weights[f"{name}.weight"].T * gain, weights[f"{name}.bias"] * gain
         return g("Gemm", x, matrix, bias)
 

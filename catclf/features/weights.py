@@ -4,11 +4,13 @@ import hashlib
 import os
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
-from catclf import extras
+from catclf._support import extras
+from catclf._support.progress import log, use_thread_lock
 from catclf.errors import SetupError, cause
-from catclf.progress import log
 
+HUB = "https://huggingface.co"
 FILE = "model.safetensors"
 
 
@@ -20,7 +22,7 @@ class Checkpoint(NamedTuple):
 
     @property
     def url(self) -> str:
-        return f"https://huggingface.co/{self.repository}/resolve/{self.revision}/{FILE}"
+        return f"{HUB}/{self.repository}/resolve/{self.revision}/{FILE}"
 
     def fetch(self) -> bytes:
         folder = os.environ.get("CATCLF_WEIGHTS")
@@ -36,28 +38,39 @@ class Checkpoint(NamedTuple):
         )
 
     def _from_hub(self) -> bytes:
-        extras.require("pretrained", f"downloading {self.repository}", "huggingface_hub")
+        extras.require(f"downloading {self.repository}", "huggingface_hub")
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         import huggingface_hub as hub
+        from huggingface_hub.constants import ENDPOINT
+        from huggingface_hub.errors import HfHubHTTPError
 
+        use_thread_lock()
+
+        # The weights are public, so the user's token goes only to a mirror that they have named.
+        token = None if ENDPOINT != HUB else False
         try:
             cached = hub.try_to_load_from_cache(self.repository, FILE, revision=self.revision)
             if isinstance(cached, str) and (data := self._verified(Path(cached))):
                 return data
             # With no connection this fails at once, where the download would retry for 25 s.
+            # A server that does answer may be busy for now, and that is worth those retries.
             address = hub.hf_hub_url(self.repository, FILE, revision=self.revision)
-            hub.get_hf_file_metadata(address, token=False, timeout=30)
+            try:
+                hub.get_hf_file_metadata(address, token=token, timeout=30)
+            except HfHubHTTPError:
+                hub.get_hf_file_metadata(address, token=token, timeout=30, retry_on_errors=True)
             log.info(
-                "downloading %s (%d MB) from huggingface.co, once",
+                "downloading %s (%d MB) from %s, once",
                 self.repository,
                 round(self.size / 1e6),
+                urlsplit(address).hostname,
             )
             path = hub.hf_hub_download(
                 self.repository,
                 FILE,
                 revision=self.revision,
                 force_download=cached is not None,
-                token=False,  # the weights are public, so the user's token stays at home
+                token=token,
             )
         except Exception as error:  # the hub's own errors, its HTTP client's, or the disk's
             raise SetupError(
@@ -74,3 +87,17 @@ class Checkpoint(NamedTuple):
         except OSError:
             return None
         return data if hashlib.sha256(data).hexdigest() == self.sha256 else None
+
+
+MOBILENET = Checkpoint(
+    "timm/mobilenetv3_large_100.ra_in1k",
+    revision="96f46a1c52932f27492dff66c72378eb99b443a7",
+    sha256="f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85",
+    size=22_058_321,
+)
+DINOV2 = Checkpoint(
+    "facebook/dinov2-small",
+    revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+    size=88_249_960,
+)

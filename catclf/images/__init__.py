@@ -1,1 +1,1 @@
-"""From files and folders to upright sRGB pictures."""
+"""From any input to an upright sRGB picture, and views of it."""

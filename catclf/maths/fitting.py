@@ -7,9 +7,11 @@ from functools import partial
 import numpy as np
 
 from catclf.maths import folds
+from catclf.maths.conjugate import Preconditioner, conjugate_gradient
+from catclf.maths.descent import gradient_descent
+from catclf.maths.fits import Fits
 from catclf.maths.logistic import Array, cross_entropy
 from catclf.maths.matrix import Design
-from catclf.maths.solvers import Fits, Preconditioner, conjugate_gradient, gradient_descent
 
 # A penalty is λ = Σ‖x − x̄‖² / 10^(level / 2), so the range follows the features' scale.
 FIRST_LEVELS = 9
@@ -26,7 +28,8 @@ class Fitted:
     b: float
     l2: float
     out_of_fold: Array | None
-    curve: list[tuple[float, float]]  # cost by step, or validation loss by penalty
+    search: list[tuple[float, float]] = field(default_factory=list)  # validation loss by penalty
+    descent: list[tuple[float, float]] = field(default_factory=list)  # cost by step
     costs: list[float] = field(default_factory=list)  # before every 100th step
 
 
@@ -55,12 +58,15 @@ def fit_gd(
     design = Design(rows, scale, centred=False)
     used = np.column_stack([np.ones_like(y), ~held_out])
     weight = folds.weights(y, used, balanced=balanced)
-    fits, costs = gradient_descent(design.X, y[:, None] * 1.0, weight, l2, rate, steps, tick)
+    fits, costs = gradient_descent(
+        design.X, y[:, None] * 1.0, weight, l2=l2, rate=rate, steps=steps, tick=tick
+    )
     out_of_fold = fits.z[:, 1:][held_out] if held_out.size else None
     stride = len(costs) // 200 | 1  # odd, so that a cost that swings from step to step shows it
     curve = [(float(step), costs[step]) for step in [*list(costs)[:-1:stride], steps]]
     hundreds = [costs[step] for step in range(0, steps, 100)]
-    return Fitted(*design.restore(fits.w[:, 0], fits.b[0]), l2, out_of_fold, curve, hundreds)
+    w, b = design.restore(fits.w[:, 0], fits.b[0])
+    return Fitted(w, b, l2, out_of_fold, descent=curve, costs=hundreds)
 
 
 def fit_auto(
@@ -96,16 +102,20 @@ def fit_auto(
             trials.append(Trial(value, float(cross_entropy(own.z[held_out], y).mean()), own))
         return trials
 
-    trials = [] if k == 0 else validate([l2]) if l2 else _search(validate, penalty)
-    best = _best(trials) if trials else None
-    l2 = best.l2 if best else l2 or penalty(UNVALIDATED_LEVEL)
-    start = best.fits.mean() if best else None
-    final = solve(whole, np.array([l2]), tolerance=FINAL_TOLERANCE, start=start)
+    def finish(l2: float, start: Fits | None) -> tuple[Array, float]:
+        final = solve(whole, np.array([l2]), tolerance=FINAL_TOLERANCE, start=start)
+        return design.restore(final.w[:, 0], final.b[0])
+
+    if k == 0:
+        l2 = l2 or penalty(UNVALIDATED_LEVEL)
+        return Fitted(*finish(l2, None), l2, out_of_fold=None)
+    trials = validate([l2]) if l2 else _search(validate, penalty)
+    best = _best(trials)
     return Fitted(
-        *design.restore(final.w[:, 0], final.b[0]),
-        l2,
-        best.fits.z[held_out] if best else None,
-        sorted((trial.l2, trial.loss) for trial in trials),
+        *finish(best.l2, best.fits.mean()),
+        best.l2,
+        out_of_fold=best.fits.z[held_out],
+        search=sorted((trial.l2, trial.loss) for trial in trials),
     )
 
 

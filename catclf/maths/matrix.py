@@ -107,3 +107,11 @@ class Design:
         if self._factor is not None:
             w = self._full.T @ np.linalg.solve(self._factor.T, w)
         return w, float(b - w @ self._full.centre * self._full.scale)
+
+
+def orthonormal(A: Array) -> Array:
+    """An orthonormal basis of A's columns; for a tall A, several times quicker than QR."""
+    squares, rotation = np.linalg.eigh(A.T @ A)
+    kept = squares > 1e-12 * squares.max(initial=0)
+    basis: Array = A @ (rotation[:, kept] / np.sqrt(squares[kept]))
+    return basis

@@ -4,6 +4,7 @@ import os
 import pty
 import signal
 import subprocess
+import sys
 import termios
 from contextlib import suppress
 from pathlib import Path
@@ -96,3 +97,39 @@ def test_predict_imports_only_what_it_needs(model):
     assert "h5py" in imported
     heavy = {"pillow_heif", "onnxruntime", "matplotlib", "jinja2", "rich", "tqdm", "pydantic"}
     assert not imported & {*heavy, "catclf.training"}
+
+
+@pytest.mark.parametrize(
+    ("closed", "words", "cause"),
+    [
+        (0, ["predict", "-"], "stdin is closed"),
+        (0, ["predict", "--files-from", "-"], "stdin is closed"),
+        (1, ["predict", CAT], "stdout is closed"),
+        (1, ["info"], "stdout is closed"),
+    ],
+)
+def test_a_closed_stream_is_named(closed, words, cause, model):
+    assert cause in refusal(*words, preexec_fn=lambda: os.close(closed))
+
+
+def test_a_closed_stderr_changes_no_answer(model):
+    assert run("predict", CAT, preexec_fn=lambda: os.close(2)).out.startswith("cat\t")
+
+
+@pytest.mark.parametrize("debug", ["", "1"])
+def test_a_bug_gives_its_traceback_on_request(debug, model):
+    code = "import catclf.images.colour as c, catclf.__main__ as m; c.opaque = None; m.main()"
+    env = os.environ | {"CATCLF_DEBUG": debug}
+    result = subprocess.run([sys.executable, "-c", code, "predict", CAT], env=env, **PIPES)
+    assert (result.returncode, b"Traceback" in result.stderr) == (2, bool(debug))
+    assert b"bug in catclf" in result.stderr
+
+
+def test_wildcards_are_expanded_on_windows(model):
+    put(CAT, "a.png", "b.png")
+    code = (
+        "import os, types, typer.core, catclf.__main__ as m;"
+        "typer.core.os = types.SimpleNamespace(**vars(os) | {'name': 'nt'}); m.main()"
+    )
+    result = subprocess.run([sys.executable, "-c", code, "predict", "*.png"], **PIPES)
+    assert sorted(result.stdout.split()[2::3]) == [b"a.png", b"b.png"]

@@ -63,6 +63,6 @@ def test_frames_of_a_fixed_camera_train_and_validate(count):
 
 
 def test_the_pairs_checked_grow_linearly_even_when_all_images_are_alike():
-    sketches = np.random.default_rng(0).integers(100, 102, (4000, copies.SKETCH_BYTES), np.uint8)
+    sketches = np.random.default_rng(0).integers(100, 102, (4000, 768), np.uint8)
     first, _ = copies._candidates(sketches)
     assert 0 < len(first) <= 4000 * copies.TABLES * copies.NEIGHBOURS

@@ -1,20 +1,22 @@
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from support import CATS, classes, put
 
 import catclf
-from catclf.features import cache
+from catclf._support import cache
+from catclf.features.networks import Network
 
 
 @pytest.fixture
 def train(network, monkeypatch):
     """Trains on `set`, and gives the weights and how many images went through the network."""
-    mobilenet, calls = network("mobilenet"), []
-    extract = mobilenet.extract
-    monkeypatch.setattr(mobilenet, "extract", lambda image: calls.append(1) or extract(image))
+    network("mobilenet")
+    run, calls = Network.run, []
+    monkeypatch.setattr(Network, "run", lambda *both: calls.append(1) or run(*both))
     monkeypatch.setenv("CATCLF_CACHE", "cache")
     classes()
 
@@ -36,7 +38,7 @@ def test_only_new_content_is_computed(train):
 
 def test_a_damaged_cache_changes_no_answer_and_mends(train):
     w, _ = train()
-    path, rng = Path("cache/features.sqlite"), np.random.default_rng(0)
+    path, rng = Path("cache/store/cache.db"), np.random.default_rng(0)
     intact = np.fromfile(path, np.uint8)
     for reach in [100, 4096, 20_000, len(intact)] * 3:
         damaged = intact.copy()
@@ -56,17 +58,22 @@ def test_a_cache_that_cannot_be_written_changes_no_answer(train):
     assert train() == (w, 12)
 
 
-def test_the_size_limit_evicts_the_least_recently_used(monkeypatch):
+def test_the_size_limit_evicts_the_oldest(monkeypatch):
+    monkeypatch.setenv("CATCLF_CACHE", "cache")
     monkeypatch.setattr(cache, "MAX_BYTES", 300_000)
-    path = Path("features.sqlite")
+    with cache.Cache() as store:
+        for number in range(200):
+            store.put(b"%d" % number, bytes(5000))
+        assert (store.get(b"0"), store.get(b"199")) == (None, bytes(5000))
+    assert sum(path.stat().st_size for path in Path("cache/store").iterdir()) <= 300_000
 
-    def recall(numbers, record, version="1"):
-        with cache.FeatureCache(path, version) as cached:
-            return [cached(np.array(number), "", lambda _: record) for number in numbers]
 
-    old, new = bytes(5000), b"new"
-    for start in range(0, 200, 20):
-        recall([0, *range(start, start + 20)], old)
-    assert path.stat().st_size <= 300_000
-    assert recall([0, 1, 199], new) == [old, new, old]
-    assert recall([0], new, version="2") == [new]
+@pytest.mark.parametrize("error", [MemoryError, OSError])
+def test_a_passing_fault_does_not_cost_the_cache(error, monkeypatch):
+    monkeypatch.setenv("CATCLF_CACHE", "cache")
+    with cache.Cache() as store, monkeypatch.context() as patch:
+        store.put(b"key", b"value")
+        patch.setattr("diskcache.Cache.get", Mock(side_effect=error))
+        assert store.get(b"key") is None
+    with cache.Cache() as store:
+        assert store.get(b"key") == b"value"

@@ -7,13 +7,14 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from reference.make_features import inputs
 from support import CAT, CATS, ROOT, classes, probabilities, refusal, run, run_json
 
-from catclf.features.networks import MOBILENET
+from catclf.features.weights import MOBILENET
 
 OFFLINE = {"HF_HUB_OFFLINE": "1"}
 
@@ -32,10 +33,14 @@ def first_run(tmp_path):
 def hub(network):
     """A local stand-in for huggingface.co that serves MobileNet's real weights."""
     network("mobilenet")
-    weights = MOBILENET.fetch()
+    weights, hub = MOBILENET.fetch(), SimpleNamespace(token=None, failures=[])
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_HEAD(self):
+            if hub.token and self.headers["Authorization"] != f"Bearer {hub.token}":
+                return self.send_error(401)
+            if hub.failures and self.path.endswith(".safetensors"):
+                return self.send_error(hub.failures.pop())
             self.send_response(200)
             self.send_header("Content-Length", len(weights))
             self.send_header("ETag", MOBILENET.sha256)
@@ -48,7 +53,8 @@ def hub(network):
 
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HUB_OFFLINE": "0"}
+        hub.env = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HUB_OFFLINE": "0"}
+        yield hub
         server.shutdown()
 
 
@@ -62,7 +68,7 @@ def damage(path):
 def test_features_agree_with_the_publishers(name, network):
     references = np.load(ROOT / "tests" / "reference" / "features.npz")[name]
     for image, expected in zip(inputs(), references, strict=True):
-        found = network(name).extract(image)
+        found = network(name).network.run(image)
         assert found @ expected / np.linalg.norm(found) / np.linalg.norm(expected) > 0.9999
         assert found == pytest.approx(expected, abs=1e-3)
 
@@ -88,19 +94,26 @@ def test_a_warm_run_loads_no_downloader_and_leaves_no_trace(network, tmp_path):
 
 
 def test_two_first_runs_at_once_and_then_a_damaged_cache(hub, first_run):
-    env, expected = first_run | hub, run("predict", "-m", "builtin", CAT).out
+    env, expected = first_run | hub.env, run("predict", "-m", "builtin", CAT).out
     with ThreadPoolExecutor() as pool:
         both = list(pool.map(lambda _: run("predict", "-m", "builtin", CAT, env=env), range(2)))
     assert [result.out for result in both] == [expected] * 2
     assert "downloading timm/mobilenetv3_large_100.ra_in1k (22 MB)" in both[0].err + both[1].err
 
-    [graph], [weights] = Path("cache").iterdir(), Path("hub").rglob("model.safetensors")
+    [graph], [weights] = Path("cache").glob("*.onnx"), Path("hub").rglob("model.safetensors")
     damage(graph)
     rebuilt = run("predict", "-m", "builtin", CAT, env=first_run | OFFLINE)
     assert (rebuilt.out, rebuilt.err) == (expected, "")
     damage(graph)
     damage(weights)
     assert run("predict", "-m", "builtin", CAT, env=env).out == expected
+
+
+def test_a_busy_mirror_that_wants_the_user_s_token(hub, first_run):
+    hub.token, hub.failures = "hf_example", [429, 503]
+    env = first_run | hub.env | {"HF_TOKEN": hub.token}
+    assert probabilities("-m", "builtin", CAT, env=env) == probabilities("-m", "builtin", CAT)
+    assert hub.failures == []
 
 
 def test_no_connection_is_one_line_that_names_the_way_round(first_run):
@@ -122,8 +135,8 @@ def test_weights_from_a_folder(network, first_run):
     ("options", "status", "message"),
     [
         ([], 0, ""),
-        (["--features", "mobilenet"], 2, "pip install '.[pretrained]'"),
-        (["--report", "a.html"], 2, "pip install '.[report]'"),
+        (["--features", "mobilenet"], 2, "pip install '.[all]'"),
+        (["--report", "a.html"], 2, "pip install '.[all]'"),
     ],
 )
 def test_without_the_extras(options, status, message):

@@ -25,10 +25,10 @@ from support import (
     run,
     run_json,
     scene,
+    view,
 )
 
 from catclf import ImageError
-from catclf.images import reading
 
 pillow_heif.register_heif_opener()
 
@@ -57,7 +57,7 @@ STORED = {2: 0, 3: 3, 4: 1, 5: 5, 6: 2, 7: 6, 8: 4}
 
 
 def squeezed(source):
-    return reading.read(source, 64, "test").pixels.astype(float)
+    return view(source).astype(float)
 
 
 def assert_same(reference, *paths, within=0.0):
@@ -255,7 +255,7 @@ def test_a_larger_image_is_refused_from_its_header(model):
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
 
-    assert "20000x12501 is over the 250 megapixel" in refusal("predict", "huge.png", preexec_fn=cap)
+    assert "is over the 250 megapixel" in refusal("predict", "huge.png", preexec_fn=cap)
 
     scene().save("huge.webp")
     data = bytearray(Path("huge.webp").read_bytes())

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from catclf.maths import fitting, folds
+from catclf.maths import fitting, folds, matrix
+from catclf.maths.conjugate import Preconditioner, conjugate_gradient
+from catclf.maths.fits import Fits
 from catclf.maths.matrix import Design
-from catclf.maths.solvers import Fits, Preconditioner, conjugate_gradient
 
 # Wide data takes the Gram route, and tall data the blocked one.
 SHAPES = pytest.mark.parametrize("shape", [(60, 1500), (400, 30)], ids=["wide", "tall"])
@@ -35,6 +36,21 @@ def test_auto_matches_scikit_learn(shape, dtype):
         fold = reference(rows[~held] / 255, y[~held], 0.5 * (~held).mean())
         expected = fold.decision_function(rows[held] / 255)
         assert fitted.out_of_fold[held] == pytest.approx(expected, abs=0.02)
+
+
+@TYPES
+def test_a_large_set_s_route_matches_scikit_learn(dtype, monkeypatch):
+    """Many blocks, and a preconditioner from a sample of the rows."""
+    monkeypatch.setattr(matrix, "GRAM_LIMIT", 10)
+    monkeypatch.setattr(matrix, "BLOCK", 5000)
+    monkeypatch.setattr(fitting, "SAMPLE", 70)
+    rows, y, held_out = problem((301, 400), dtype)
+    design = Design(rows, 1 / 255, centred=True)
+    assert (len(list(design.X.blocks())), design.sample(70).shape[0]) == (26, 61)
+    fitted = fitting.fit_auto(rows, 1 / 255, y, held_out, l2=None)
+    peer = reference(rows / 255, y, fitted.l2)
+    expected = peer.decision_function(rows / 255)
+    assert rows / 255 @ fitted.w + fitted.b == pytest.approx(expected, abs=2e-3)
 
 
 @SHAPES
@@ -68,9 +84,9 @@ def test_gradient_descent_is_the_plain_loop(shape, l2):
 def test_the_penalty_search_follows_the_scale_of_the_features():
     rows, y, held_out = problem((400, 30))
     small, large = (fitting.fit_auto(rows, scale, y, held_out, l2=None) for scale in (1e-3, 10))
-    assert len(small.curve) >= 9
-    assert small.l2 == min(small.curve, key=lambda point: point[1])[0]
-    assert small.curve[0][0] < small.l2 < small.curve[-1][0]
+    assert len(small.search) >= 9
+    assert small.l2 == min(small.search, key=lambda point: point[1])[0]
+    assert small.search[0][0] < small.l2 < small.search[-1][0]
     assert large.l2 == pytest.approx(small.l2 * 1e8, rel=0.02)
 
 

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import zlib
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,72 +11,66 @@ from typing import Any
 import h5py
 import numpy as np
 
-from catclf import atomic, features, hdf5
-from catclf.errors import ModelError, OptionError, WriteError
-from catclf.maths.logistic import Array
+from catclf._support import atomic, hdf5
+from catclf.errors import ModelError, WriteError
+from catclf.features.sets import SETS, FeatureSet
 from catclf.maths.metrics import CELLS, Metrics
-from catclf.model import Model
+from catclf.models.record import SPLITS, Record
+from catclf.models.scorers import Linear
 
 FORMAT, FORMAT_VERSION = "catclf", 1
 IDENTITY = ("format", "format_version", "features", "features_revision")
-SCORES = ("train", "validation", "test", "test_unseen")
+CHECKSUMS = "text_checksums"
 BUILT_IN = ("builtin", "builtin-large")
 MAX_BYTES = 16_000_000
 MAX_WEIGHT = 1e100  # far past any real weight, and small enough that no logit overflows
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Open a model file, or the ready-trained "builtin" or "builtin-large"."""
-    location = Path(__file__).parent / "models" / f"{path}.h5" if path in BUILT_IN else path
+def read(path: str | os.PathLike[str]) -> tuple[Linear, Record]:
+    location = Path(__file__).with_name(f"{path}.h5") if path in BUILT_IN else path
     if not os.path.exists(location):
         raise ModelError(
             f"{path}: no such model; make one with `catclf train DATA`, name one with -m FILE "
             "or CATCLF_MODEL, or use the ready-trained -m builtin"
         )
-    remedy = "restore it, train again, or use -m builtin"
+    remedy = "restore it, remove it and train again, or use -m builtin"
     with (
         hdf5.reporting(ModelError, f"{path}: not a usable catclf model", remedy),
         _open(location) as file,
     ):
         attributes = {name: _plain(value) for name, value in file.attrs.items()}
-        feature_set = _feature_set(attributes, path)
-        return Model(
-            feature_set,
-            w=_weights(file, "w", (feature_set.size,)),
-            b=float(_weights(file, "b", ())),
-            settings={
-                name: value
-                for name, value in attributes.items()
-                if name not in (*IDENTITY, *SCORES, "curve") and value is not None
-            },
-            curve=[(float(x), float(y)) for x, y in _json(attributes.get("curve", "[]"))],
-            scores={name: _metrics(attributes[name]) for name in SCORES if name in attributes},
-        )
+        _check_version(attributes.get("format_version"), path)
+        features = _feature_set(attributes, path)
+        for name, checksum in _json(attributes.get(CHECKSUMS, "{}")).items():
+            if checksum != _checksum(attributes.get(name)):
+                raise ValueError(f"its attribute '{name}' has changed")
+        scorer = Linear(features, _array(file, "w", (features.size,)), float(_array(file, "b", ())))
+        return scorer, _record(attributes)
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> None:
+def write(scorer: Linear, record: Record, path: str | os.PathLike[str]) -> None:
     _check_replaceable(path)
-    buffer = io.BytesIO()
     # Damage must not pass for a model. In this version of HDF5 the headers have checksums, and
-    # they hold compact datasets and fixed-length text. Fletcher-32 covers w.
-    compact = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-    compact.set_layout(h5py.h5d.COMPACT)
-    compact.set_obj_track_times(False)
-    records = {"curve": model.curve} | {name: asdict(m) for name, m in model.scores.items()}
+    # they hold compact datasets and fixed-length text. Fletcher-32 covers the arrays, and our own
+    # checksums the text that h5py reads as str.
+    plain = record.settings | identity(scorer.features)
+    documents: dict[str, object] = {
+        "curve": record.descent or record.search,
+        **{split: asdict(metrics) for split, metrics in record.scores.items()},
+        CHECKSUMS: {name: _checksum(v) for name, v in sorted(plain.items()) if isinstance(v, str)},
+    }
+    buffer = io.BytesIO()
     with h5py.File(buffer, "w", libver=("v110", "v110")) as file:
-        file.create_dataset("w", data=model.w, chunks=model.w.shape, fletcher32=True)
-        scalar = h5py.h5s.create(h5py.h5s.SCALAR)  # create_dataset drops a scalar's layout
-        h5py.h5d.create(file.id, b"b", h5py.h5t.IEEE_F64LE, scalar, compact)
-        file["b"][()] = model.b
-        file.attrs.update(model.settings | identity(model))
-        file.attrs.update({name: np.bytes_(json.dumps(value)) for name, value in records.items()})
+        _write_array(file, "w", scorer.w)
+        _write_number(file, "b", scorer.b)
+        file.attrs.update(plain)
+        file.attrs.update({name: np.bytes_(json.dumps(value)) for name, value in documents.items()})
     atomic.write(path, buffer.getvalue())
 
 
-def identity(model: Model) -> dict[str, str | int]:
+def identity(features: FeatureSet) -> dict[str, str | int]:
     """The attributes that say what the file is."""
-    values: tuple[str | int, ...]
-    values = (FORMAT, FORMAT_VERSION, model.features.name, model.features.revision)
+    values: tuple[str | int, ...] = (FORMAT, FORMAT_VERSION, features.name, features.revision)
     return dict(zip(IDENTITY, values, strict=True))
 
 
@@ -112,20 +107,18 @@ def _open(path: str | os.PathLike[str]) -> h5py.File:
     return file
 
 
-def _feature_set(attributes: dict[str, Any], path: object) -> features.FeatureSet:
-    version = attributes.get("format_version")
+def _check_version(version: object, path: object) -> None:
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise ModelError(
             f"{path}: format version {version} is newer than this catclf reads; upgrade catclf"
         )
     if version != FORMAT_VERSION:
         raise ValueError(f"its format version is {version}")
-    try:
-        found = features.by_name(str(attributes.get("features")))
-    except OptionError as error:
-        raise ModelError(
-            f"{path}: unknown features '{attributes.get('features')}'; upgrade catclf"
-        ) from error
+
+
+def _feature_set(attributes: dict[str, Any], path: object) -> FeatureSet:
+    if (found := SETS.get(name := str(attributes.get("features")))) is None:
+        raise ModelError(f"{path}: unknown features '{name}'; upgrade catclf")
     if (revision := attributes.get("features_revision", found.revision)) != found.revision:
         raise ModelError(
             f"{path}: trained on revision {revision} of {found.name}, which this catclf does not "
@@ -134,7 +127,39 @@ def _feature_set(attributes: dict[str, Any], path: object) -> features.FeatureSe
     return found
 
 
-def _weights(file: h5py.File, name: str, shape: tuple[int, ...]) -> Array:
+def _record(attributes: dict[str, Any]) -> Record:
+    curve = [(float(x), float(y)) for x, y in _json(attributes.get("curve", "[]"))]
+    descended = attributes.get("solver") == "gd"
+    return Record(
+        settings={
+            name: value
+            for name, value in attributes.items()
+            if name not in (*IDENTITY, *SPLITS, "curve", CHECKSUMS) and value is not None
+        },
+        scores={split: _metrics(attributes[split]) for split in SPLITS if split in attributes},
+        descent=curve if descended else [],
+        search=[] if descended else curve,
+    )
+
+
+def _checksum(text: object) -> int:
+    return zlib.crc32(str(text).encode(errors="replace"))
+
+
+def _write_array(file: h5py.File, name: str, values: np.ndarray) -> None:
+    file.create_dataset(name, data=values, chunks=values.shape, fletcher32=True)
+
+
+def _write_number(file: h5py.File, name: str, value: float) -> None:
+    compact = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    compact.set_layout(h5py.h5d.COMPACT)
+    compact.set_obj_track_times(False)
+    scalar = h5py.h5s.create(h5py.h5s.SCALAR)  # create_dataset drops a scalar's layout
+    h5py.h5d.create(file.id, name.encode(), h5py.h5t.IEEE_F64LE, scalar, compact)
+    file[name][()] = value
+
+
+def _array(file: h5py.File, name: str, shape: tuple[int, ...]) -> np.ndarray:
     data = hdf5.dataset(file, name)
     if data.shape not in (shape, (*shape, 1)):
         raise ValueError(f"'{name}' has shape {data.shape}, not {shape}")

@@ -1,7 +1,6 @@
 """Careful reading of HDF5, which can link to other files and claim any size."""
 
 import math
-import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -39,10 +38,12 @@ def all_stored(data: h5py.Dataset) -> bool:
 def check_text(data: bytes) -> None:
     """Walk the heaps that hold a file's text attributes.
 
-    They have no checksum, and the HDF5 library loops for ever on some damaged ones.
+    This prevents a hang: where a half-finished copy has left zeros in one, the HDF5 library loops
+    for ever, and it has no call that checks a heap.
     """
-    for heap in re.finditer(rb"GCOL\x01...(.{8})", data, re.DOTALL):
-        at, end = heap.end(), heap.start() + int.from_bytes(heap[1], "little")
+    start = -1
+    while (start := data.find(b"GCOL\x01", start + 1)) >= 0:
+        at, end = start + 16, start + int.from_bytes(data[start + 8 : start + 16], "little")
         while at + 16 <= min(end, len(data)):
             index, size = struct.unpack_from("<H6xQ", data, at)
             step = 16 + math.ceil(size / 8) * 8 if index else size  # object 0 is the free space

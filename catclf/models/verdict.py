@@ -1,9 +1,12 @@
 """How good a model is, in plain words."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from catclf._support.words import count
 from catclf.maths.metrics import CELLS, Metrics, wilson
+from catclf.models.record import Record
 
 Grade = Literal["unmeasured", "guessing", "unproven", "weak", "good"]
 
@@ -12,10 +15,33 @@ Grade = Literal["unmeasured", "guessing", "unproven", "weak", "good"]
 class Verdict:
     grade: Grade
     text: str
+    notes: tuple[str, ...] = ()  # whatever limits it
+    advice: str | None = None  # the next step
 
     @property
     def poor(self) -> bool:
         return self.grade in ("guessing", "unproven", "weak")
+
+
+def judged_by(record: Record) -> str:
+    """The split that the verdict rests on, if the model was measured at all."""
+    test = record.scores.get("test_unseen")
+    return "test_unseen" if test and test.balanced_accuracy is not None else "validation"
+
+
+def of_training(record: Record, features: str) -> Verdict:
+    notes = []
+    if repeated := record.repeats:
+        notes.append(
+            f"The test split repeats {count(repeated, 'training image')}; the verdict omits those."
+        )
+    return advised(judge(record.scores.get(judged_by(record))), features, notes)
+
+
+def advised(verdict: Verdict, features: str, notes: Sequence[str] = ()) -> Verdict:
+    advice = "For real photos, train with --features mobilenet, or predict with -m builtin."
+    poor = verdict.poor and features == "pixels"
+    return replace(verdict, notes=tuple(notes), advice=advice if poor else None)
 
 
 def judge(metrics: Metrics | None) -> Verdict:

@@ -1,6 +1,7 @@
 """How the library tells its caller about long work without printing anything itself."""
 
 import logging
+import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
@@ -14,3 +15,11 @@ log.addHandler(logging.NullHandler())
 
 def silent(task: str, steps: int | None) -> AbstractContextManager[Tick]:
     return nullcontext(lambda: None)
+
+
+def use_thread_lock() -> None:
+    """tqdm's own lock is a semaphore, which a process that ends with `os._exit` would leak."""
+    from tqdm import tqdm
+
+    if "_lock" not in vars(tqdm):
+        tqdm.set_lock(threading.RLock())

@@ -3,8 +3,9 @@ import json
 import os
 import resource
 import shutil
+import signal
 import subprocess
-import time
+import sys
 from pathlib import Path
 
 import h5py
@@ -15,7 +16,6 @@ from hypothesis import strategies as st
 from reference.make_features import inputs
 from support import (
     CAT,
-    CATCLF,
     OTHER,
     ROOT,
     STARTER,
@@ -185,15 +185,29 @@ def test_a_full_disk_leaves_the_old_model(model):
     assert sorted(os.listdir()) == ["catclf.h5", "set"]
 
 
-def test_killing_train_at_50_moments_leaves_a_whole_model(model):
-    target, data = Path("catclf.h5"), classes()
-    old, start = target.read_bytes(), time.perf_counter()
-    run("train", data)
-    duration, new = time.perf_counter() - start, target.read_bytes()
-    for moment in np.linspace(0.5, 1.1, 50) * duration:
-        target.write_bytes(old)
-        with subprocess.Popen([CATCLF, "train", data], stdout=subprocess.DEVNULL) as process:
-            time.sleep(moment)
-            assert catclf.load(target).settings["images"] in (240, 12)
-            process.kill()
-        assert target.read_bytes() in (old, new)
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM", "SIGHUP"])
+def test_a_signal_just_before_the_rename_leaves_the_old_model(name, model):
+    before = Path("catclf.h5").read_bytes()
+    code = (
+        "import os, signal, time, catclf.__main__ as m;"
+        f"os.replace = lambda *_: (signal.raise_signal(signal.{name}), time.sleep(60)); m.main()"
+    )
+    status = subprocess.run([sys.executable, "-c", code, "train", classes()]).returncode
+    assert Path("catclf.h5").read_bytes() == before
+    if name != "SIGKILL":
+        assert status == 128 + getattr(signal, name)
+        assert sorted(os.listdir()) == ["catclf.h5", "set"]
+
+
+@pytest.mark.parametrize("text", [b"auto", b"pixels", catclf.__version__.encode()])
+def test_a_changed_byte_of_text_is_noticed(text, model):
+    data = Path("catclf.h5").read_bytes()
+    Path("catclf.h5").write_bytes(data.replace(text, text[:-1] + b"?"))
+    assert "catclf.h5: " in refusal("info")
+
+
+def test_the_remedy_for_a_truncated_model_works(model):
+    Path("catclf.h5").write_bytes(Path("catclf.h5").read_bytes()[:60_000])
+    assert "remove it and train again" in refusal("info")
+    os.remove("catclf.h5")
+    assert run_json("train", classes())["images"] == 12

@@ -1,8 +1,8 @@
 """The sentences about a model and its data that the terminal and the report share."""
 
+from catclf._support.words import count
 from catclf.evaluation import Findings, conflicting
-from catclf.model import Model
-from catclf.verdict import Verdict
+from catclf.models.model import Model
 
 TITLES = {
     "train": "Training images (fitted)",
@@ -10,17 +10,6 @@ TITLES = {
     "test": "Test",
     "test_unseen": "Test, without copies",
 }
-
-
-def percent(rate: float | None) -> str:
-    """Never 100% or 0% unless it is exactly that."""
-    if rate is None:
-        return "n/a"
-    return f"{min(max(rate, 0.001), 0.999) if 0 < rate < 1 else rate:.1%}"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def classes(images: int, cats: int) -> str:
@@ -40,26 +29,14 @@ def solver(model: Model) -> str:
         parts.append("classes weighted equally")
     if "l2" in settings:
         parts.append(f"L2 penalty {settings['l2']}")
-    if settings.get("solver") == "auto" and len(model.curve) > 1:
-        parts[-1] += f" (best of {len(model.curve)} in {settings.get('folds')} folds)"
+    if len(model.record.search) > 1:
+        parts[-1] += f" (best of {len(model.record.search)} in {settings.get('folds')} folds)"
     return ", ".join(parts)
-
-
-def repeats(model: Model) -> int:
-    """How many test images are copies of training images."""
-    test, unseen = model.scores.get("test"), model.scores.get("test_unseen")
-    return (test.images if test else 0) - (unseen.images if unseen else 0)
 
 
 def shown_scores(model: Model) -> list[str]:
     """The keys of `model.scores` worth a row: the test split once, unless copies change it."""
-    return [name for name in model.scores if name != "test_unseen" or repeats(model)]
-
-
-def repeat_note(model: Model) -> list[str]:
-    if not (repeated := repeats(model)):
-        return []
-    return [f"The test split repeats {count(repeated, 'training image')}; the verdict omits those."]
+    return [name for name in model.scores if name != "test_unseen" or model.record.repeats]
 
 
 def data_notes(findings: Findings) -> list[str]:
@@ -76,10 +53,3 @@ def data_notes(findings: Findings) -> list[str]:
             "so the scores speak for that scene only."
         )
     return notes
-
-
-def advice(model: Model, verdict: Verdict) -> list[str]:
-    stronger = model.features.stronger
-    if not (verdict.poor and stronger):
-        return []
-    return [f"For real photos, train with --features {stronger}, or predict with -m builtin."]

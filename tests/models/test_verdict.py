@@ -1,7 +1,7 @@
 import pytest
 
 from catclf.maths.metrics import CELLS, Metrics, wilson
-from catclf.verdict import judge
+from catclf.models.verdict import judge
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ from importlib.util import find_spec
 from catclf.errors import SetupError
 
 
-def require(extra: str, purpose: str, *modules: str) -> None:
-    """Fail unless these modules of the pip extra `extra` are installed. Imports none of them."""
+def require(purpose: str, *modules: str) -> None:
+    """Fail unless these modules of the extra `all` are installed. Imports none of them."""
     if missing := [module for module in modules if find_spec(module) is None]:
         raise SetupError(
             f"{purpose} needs {', '.join(missing)}; "
-            f"in catclf's source folder, run: pip install '.[{extra}]'"
+            "in catclf's source folder, run: pip install '.[all]'"
         )

@@ -1,0 +1,71 @@
+"""Feature sets: the one way from a picture to the vector x."""
+
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from catclf.errors import OptionError
+from catclf.features.networks import Network
+from catclf.features.weights import DINOV2, MOBILENET
+from catclf.images.picture import WHOLE, Box, Picture
+
+if TYPE_CHECKING:
+    from catclf._support.cache import Cache
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    """A picture's view of `side` pixels, as it is or through a network, makes a flat row.
+
+    x is that row times `scale`, and has `size` values.
+    """
+
+    name: str
+    side: int
+    size: int
+    network: Network | None = None
+    dtype: type[Any] = np.float32
+    scale: float = 1.0
+
+    @property
+    def revision(self) -> str:
+        """A model trained on another revision does not load."""
+        return self.network.checkpoint.revision if self.network else "1"
+
+    def extract(self, picture: Picture, box: Box = WHOLE) -> np.ndarray:
+        if (network := self.network) is None:
+            return picture.view(self.side, box).reshape(-1)
+        return picture.derived(
+            f"{network.version} {box}",
+            self.dtype,
+            lambda: network.run(picture.view(self.side, box)),
+        )
+
+
+PIXELS = FeatureSet("pixels", 64, 64 * 64 * 3, dtype=np.uint8, scale=1 / 255)
+SETS = {
+    features.name: features
+    for features in (
+        PIXELS,
+        FeatureSet("mobilenet", 224, 1280, Network("mobilenet", MOBILENET)),
+        FeatureSet("dinov2", 224, 384, Network("dinov2", DINOV2)),
+    )
+}
+
+
+def by_name(name: str) -> FeatureSet:
+    if name not in SETS:
+        raise OptionError(f"unknown features '{name}'; choose from {', '.join(SETS)}")
+    return SETS[name]
+
+
+def cache_for(features: FeatureSet) -> AbstractContextManager["Cache | None"]:
+    """Only a network's work costs more than keeping it does."""
+    if features.network is None:
+        return nullcontext()
+    features.network.check_installed()
+    from catclf._support.cache import Cache
+
+    return Cache()

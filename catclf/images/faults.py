@@ -1,0 +1,44 @@
+"""What to say when a picture cannot be read, and the limits that it must keep to."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from PIL import Image, UnidentifiedImageError
+
+from catclf.errors import CatclfError, ImageError, cause
+
+MAX_PIXELS = 250_000_000
+TOO_LARGE = f"over the {MAX_PIXELS // 1_000_000} megapixel limit; shrink it"
+
+
+def check_size(name: str, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise ImageError(name, f"{width}x{height} is {TOO_LARGE}")
+
+
+def damaged(name: str, why: str) -> ImageError:
+    return ImageError(name, f"damaged or truncated ({why}); copy or export it again")
+
+
+def unreachable(name: str, error: OSError) -> ImageError:
+    check = "path and its permissions" if name == name.strip() else "space around the name"
+    return ImageError(name, f"{cause(error)}; check the {check}")
+
+
+@contextmanager
+def decoding(name: str) -> Iterator[None]:
+    """Blame the file for what fails inside. So put only a library's calls there, never our code."""
+    try:
+        yield
+    except CatclfError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise ImageError(name, f"it is {TOO_LARGE}") from error
+    except MemoryError as error:
+        raise ImageError(name, "not enough memory to decode it; shrink it first") from error
+    except UnidentifiedImageError as error:
+        raise damaged(name, "its header makes no sense") from error
+    except Exception as error:  # decoders raise nearly every type on damaged input
+        if isinstance(error, OSError) and error.errno:
+            raise unreachable(name, error) from error
+        raise damaged(name, cause(error)) from error

@@ -1,0 +1,181 @@
+"""Whatever a user passes, as items: each a name, and a way to load its picture."""
+
+import hashlib
+import io
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import IO, TYPE_CHECKING, cast
+
+import numpy as np
+import PIL
+from numpy.typing import DTypeLike
+from PIL import Image
+
+from catclf.errors import ImageError
+from catclf.images import faults, folders, formats, stills
+from catclf.images.picture import Compute, Memory, Picture, Stored
+
+if TYPE_CHECKING:
+    from catclf._support.cache import Cache
+
+MAX_PIPED_BYTES = 400_000_000
+# Raise this when any file would be read differently, to retire what users have cached.
+READING_VERSION = f"2 pillow {PIL.__version__}"
+
+Bytes = bytes | bytearray | memoryview
+Source = str | os.PathLike[str] | Bytes | IO[bytes] | Image.Image | np.ndarray
+# A path, a file's bytes, pixels, or the reason why there are none.
+Content = str | bytes | np.ndarray | Stored | ImageError
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str
+    content: Content | Callable[[], Content]
+    named: bool = True  # whether the user gave that name
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that it holds before it is opened."""
+        if isinstance(self.content, Stored):
+            return 4 * math.prod(self.content.size)
+        if isinstance(self.content, np.ndarray):
+            return self.content.nbytes
+        return len(self.content) if isinstance(self.content, bytes) else 0
+
+    @contextmanager
+    def open(self, cache: "Cache | None" = None) -> Iterator[Picture]:
+        """Any fault of the input is an ImageError. What is derived from it is kept in `cache`."""
+        content = self.content() if callable(self.content) else self.content
+        if isinstance(content, ImageError):
+            raise content
+        if isinstance(content, Stored):
+            yield Picture(lambda: content)
+        elif isinstance(content, np.ndarray):
+            picture = Picture(partial(stills.from_array, content, self.name))
+            if cache:
+                described = f"{content.dtype} {content.shape}".encode() + content.tobytes()
+                picture.memory = _memory(cache, hashlib.sha256(described).digest(), lambda: True)
+            yield picture
+        else:
+            with _seekable(content, self.name) as file:
+                with faults.decoding(self.name):
+                    format = _format_of(file.read(formats.HEAD), self.name)
+                picture = Picture(partial(stills.read, file, format.name, self.name))
+                if cache:
+                    before, hashed = stamp(file), digest(file, self.name)
+                    picture.memory = _memory(cache, hashed, lambda: stamp(file) == before)
+                yield picture
+
+
+def item_of(source: "Source | Item | ImageError", name: str) -> Item:
+    """What is in memory is copied at once, since its owner may go on to change it."""
+    if isinstance(source, Item):
+        return source
+    if isinstance(source, ImageError):
+        return Item(source.path, source)
+    if isinstance(source, str | os.PathLike):
+        return Item(os.fspath(source), os.fspath(source))
+    try:
+        return Item(name, _copied(source, name), named=False)
+    except ImageError as error:
+        return Item(name, error, named=False)
+
+
+def piped(file: IO[bytes], name: str) -> Item:
+    """A stream, read when its turn comes."""
+    return Item(name, partial(_drained, file, name))
+
+
+def found_in(names: Iterable[str]) -> Iterator[Item]:
+    """The files with these names, and the images in the folders with these names."""
+    for name in names:
+        if not os.path.isdir(name):
+            yield Item(name, name)
+            continue
+        found = folders.walk(name)
+        first = next(found, ImageError(name, "no images in this folder; check the path"))
+        yield item_of(first, name)
+        yield from (item_of(path, name) for path in found)
+
+
+def stamp(file: IO[bytes]) -> tuple[int, ...]:
+    """Numbers that change whenever the file does."""
+    if isinstance(file, io.BytesIO):
+        return ()
+    status = os.fstat(file.fileno())
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def digest(file: IO[bytes], name: str) -> bytes:
+    with faults.decoding(name):
+        file.seek(0)
+        return hashlib.file_digest(cast("io.BufferedReader", file), "sha256").digest()
+
+
+def _memory(cache: "Cache", content: bytes, unchanged: Callable[[], bool]) -> Memory:
+    def recall(name: str, dtype: DTypeLike, compute: Compute) -> np.ndarray:
+        key = hashlib.sha256(f"{READING_VERSION} {name}".encode() + content).digest()
+        if (kept := cache.get(key)) is not None:
+            return np.frombuffer(kept, dtype)
+        fresh = compute()
+        if unchanged():
+            cache.put(key, fresh.tobytes())
+        return fresh
+
+    return recall
+
+
+@contextmanager
+def _seekable(content: str | bytes, name: str) -> Iterator[IO[bytes]]:
+    if isinstance(content, bytes):
+        yield io.BytesIO(content)
+        return
+    with faults.decoding(name):
+        file = open(content, "rb", buffering=1 << 16)  # noqa: SIM115
+    with file:
+        yield file if file.seekable() else io.BytesIO(_drained(file, name))
+
+
+def _drained(file: IO[bytes], name: str) -> bytes:
+    with faults.decoding(name):
+        if file.seekable():
+            file.seek(0)
+            return file.read()
+        head = file.read(formats.HEAD)
+        _format_of(head, name)
+        data = head + file.read(MAX_PIPED_BYTES)
+        if file.read(1):
+            limit = MAX_PIPED_BYTES // 1_000_000
+            raise ImageError(name, f"over {limit} MB came through a pipe; pass it as a file")
+    return data
+
+
+def _format_of(head: bytes, name: str) -> formats.Format:
+    if not head:
+        raise ImageError(name, "the file is empty; copy or export it again")
+    if format := formats.identify(head):
+        return format
+    known = ", ".join(format.name for format in formats.FORMATS)
+    raise ImageError(name, f"not an image that catclf reads; convert it to one of {known}")
+
+
+def _copied(source: Bytes | IO[bytes] | Image.Image | np.ndarray, name: str) -> Content:
+    if isinstance(source, Bytes):
+        return bytes(source)
+    if isinstance(source, np.ndarray):
+        return source.copy()
+    if isinstance(source, Image.Image):
+        # One that is not decoded yet is read as its file would be, and left as it is.
+        file, undecoded = getattr(source, "fp", None), getattr(source, "tile", None)
+        if file and undecoded and source.format in ("JPEG", "PNG") and source.tell() == 0:
+            return _drained(file, name)
+        return stills.from_image(source, name)
+    if not hasattr(source, "read"):
+        kind = type(source).__name__
+        raise ImageError(name, f"{kind} is not an image; pass a path, bytes, an image or an array")
+    return _drained(source, name)

@@ -1,0 +1,118 @@
+"""An upright picture, and square views of all or part of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+from PIL import Image
+
+from catclf.images import colour
+
+Box = tuple[float, float, float, float]  # left, top, right and bottom, as fractions of the picture
+WHOLE: Box = (0, 0, 1, 1)
+
+# A picture is decoded at 1/2, 1/4 or 1/8 size, where its format allows, as long as that leaves a
+# view twice its side, or else this many pixels.
+ENOUGH = 448
+
+TURNS = {  # by EXIF orientation
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+class Shot(NamedTuple):
+    """Which camera took a picture, and when."""
+
+    camera: str
+    time: datetime
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A picture as its file holds it: not yet upright, nor in sRGB."""
+
+    size: tuple[int, int]
+    # Given a reduction of 1, 2, 4 or 8: the opaque pixels, and the true width and height in them.
+    decode: Callable[[int], tuple[Image.Image, tuple[float, float]]]
+    reducible: bool = False
+    turn: int = 1
+    profile: object = None
+    shot: Callable[[], Shot | None] = lambda: None
+
+
+Compute = Callable[[], np.ndarray]
+# Given a name, a type and a way to compute a flat array from the picture, gives that array.
+Memory = Callable[[str, DTypeLike, Compute], np.ndarray]
+
+
+class Picture:
+    """Nothing is decoded until a view needs it, and then only as finely as that view needs."""
+
+    def __init__(self, read: Callable[[], Stored], time: float | None = None) -> None:
+        self.time = time  # for a frame, the seconds into its clip
+        self.memory: Memory = lambda name, dtype, compute: compute()
+        self._read = read
+        self._rasters: dict[int, tuple[Image.Image, Box]] = {}
+        self._views: dict[tuple[int, Box], Image.Image] = {}
+        self._derived: dict[str, np.ndarray] = {}
+
+    @cached_property
+    def stored(self) -> Stored:
+        return self._read()
+
+    @property
+    def size(self) -> tuple[int, int]:
+        width, height = self.stored.size
+        return (height, width) if self.stored.turn >= 5 else (width, height)
+
+    def view(self, side: int, box: Box = WHOLE) -> np.ndarray:
+        """That part, squeezed to (side, side, 3) bytes of sRGB."""
+        return np.asarray(colour.to_srgb(self._squeezed(side, box), self.stored.profile))
+
+    def stripped_view(self, side: int) -> np.ndarray | None:
+        """What a copy shows that has lost its orientation and profile, if that differs."""
+        turn, image = self.stored.turn, self._squeezed(side, WHOLE)
+        if turn in TURNS:
+            image = image.transpose(TURNS[{6: 8, 8: 6}.get(turn, turn)])
+        return np.asarray(image.convert("RGB")) if turn in TURNS or self.stored.profile else None
+
+    def derived(self, name: str, dtype: DTypeLike, compute: Compute) -> np.ndarray:
+        """A flat array that depends only on the picture and `name`, computed at most once."""
+        if name not in self._derived:
+            self._derived[name] = self.memory(name, dtype, compute)
+        return self._derived[name]
+
+    def _squeezed(self, side: int, box: Box) -> Image.Image:
+        if (side, box) not in self._views:
+            (width, height), (left, top, right, bottom) = self.size, box
+            pixels = min(width * (right - left), height * (bottom - top))
+            spare = pixels / min(2 * side, ENOUGH) if self.stored.reducible else 1
+            image, (x, y, w, h) = self._raster(next((r for r in (8, 4, 2) if r <= spare), 1))
+            part = (x + left * w, y + top * h, x + right * w, y + bottom * h)
+            self._views[side, box] = image.resize((side, side), Image.Resampling.BICUBIC, part)
+        return self._views[side, box]
+
+    def _raster(self, reduction: int) -> tuple[Image.Image, Box]:
+        """The upright pixels, and the picture's left, top, width and height in them.
+
+        A reduced picture may use only part of its last column and row.
+        """
+        if reduction not in self._rasters:
+            image, (width, height) = self.stored.decode(reduction)
+            if (turn := self.stored.turn) in TURNS:
+                image = image.transpose(TURNS[turn])
+                width, height = (height, width) if turn >= 5 else (width, height)
+            left = image.width - width if turn in (2, 3, 6, 7) else 0
+            top = image.height - height if turn in (3, 4, 7, 8) else 0
+            self._rasters[reduction] = image, (left, top, width, height)
+        return self._rasters[reduction]

@@ -1,0 +1,111 @@
+"""Still pictures, decoded by Pillow."""
+
+from importlib import import_module
+from typing import IO
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from catclf.errors import ImageError
+from catclf.images import colour, faults
+from catclf.images.picture import Stored
+
+PNG_DEPTH = 24  # where a PNG's header gives its bits a channel
+
+
+def read(file: IO[bytes], format: str, name: str) -> Stored:
+    image = header(file, format, name)
+    if format == "JPEG":
+
+        def decode(reduction: int) -> tuple[Image.Image, tuple[float, float]]:
+            with faults.decoding(name):
+                again = header(file, format, name)
+                again.draft(None, (image.width // reduction, image.height // reduction))
+                again.load()
+            extent = (image.width / reduction, image.height / reduction)
+            return colour.opaque(again, again.info.get("icc_profile")), extent
+
+        return Stored(image.size, decode, True, turn_of(image), profile_of(image))
+    with faults.decoding(name):
+        if image.info.get("default_image"):
+            image.seek(1)  # this animated PNG opens on a placeholder, not on its first frame
+        image.load()
+    if format == "PNG":
+        _scale_transparent_colour(image, file)
+    return decoded(image)
+
+
+def header(file: IO[bytes], format: str, name: str) -> Image.Image:
+    """The file opened as this format and no other. A decoder is imported when a file needs it."""
+    if format == "HEIC":
+        import_module("pillow_heif").register_heif_opener()
+    elif format in ("WebP", "AVIF", "TIFF"):
+        import_module(f"PIL.{'WebP' if format == 'WebP' else format.title()}ImagePlugin")
+    formats = ["HEIF" if format == "HEIC" else format]
+    with faults.decoding(name):
+        try:
+            image = Image.open(file, formats=formats)
+        except (
+            Image.DecompressionBombError
+        ):  # Pillow refuses twice its setting: make that our limit
+            Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, faults.MAX_PIXELS // 2)
+            image = Image.open(file, formats=formats)
+    faults.check_size(name, *image.size)
+    return image
+
+
+def from_image(image: Image.Image, name: str) -> Stored:
+    """A copy of the caller's image, at the frame that it is on."""
+    with faults.decoding(name):
+        image.load()
+    if not (image.width and image.height):
+        raise ImageError(name, "it has no pixels; check how it was cropped")
+    return decoded(image, copy=True)
+
+
+def from_array(array: np.ndarray, name: str) -> Stored:
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    if not array.size or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)):
+        raise ImageError(name, f"the shape is {array.shape}; pass (height, width[, 3 or 4])")
+    if array.dtype == np.uint8:
+        return decoded(Image.fromarray(array))
+    kind = array.dtype.kind
+    white = 1 if kind in "fb" else 0xFFFF if array.dtype == np.uint16 else 255
+    if kind not in "fbui" or not 0 <= array.min() <= array.max() <= white:
+        raise ImageError(name, "values out of range; pass integers to 255, or floats from 0 to 1")
+    return decoded(Image.fromarray(np.rint(array * (255 / white)).astype(np.uint8)))
+
+
+def decoded(image: Image.Image, *, copy: bool = False) -> Stored:
+    """An image whose pixels are loaded."""
+    pixels = colour.opaque(image, image.info.get("icc_profile"))
+    pixels = pixels.copy() if copy and pixels is image else pixels
+    return Stored(
+        image.size, lambda _: (pixels, pixels.size), False, turn_of(image), profile_of(image)
+    )
+
+
+def profile_of(image: Image.Image) -> object:
+    return None if image.mode == "CMYK" else image.info.get("icc_profile")
+
+
+def turn_of(image: Image.Image) -> int:
+    """Ask after decoding: the TIFF and HEIC decoders turn the picture and clear the tag."""
+    try:
+        turn = int(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # broken metadata does not spoil the picture
+        return 1
+    return turn if 1 <= turn <= 8 else 1
+
+
+def _scale_transparent_colour(image: Image.Image, file: IO[bytes]) -> None:
+    """Pillow brings a PNG's pixels to 8 bits, but not the colour that stands for transparent."""
+    if (key := image.info.get("transparency")) is None:
+        return
+    file.seek(PNG_DEPTH)
+    [depth] = file.read(1)
+    if image.mode == "L" and depth < 8:
+        image.info["transparency"] = key * 255 // (2**depth - 1)
+    elif image.mode == "RGB" and depth == 16:
+        image.info["transparency"] = tuple(value >> 8 for value in key)

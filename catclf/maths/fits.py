@@ -1,0 +1,30 @@
+"""What a solver gives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from catclf.maths.logistic import Array
+
+
+@dataclass(frozen=True)
+class Fits:
+    """k models: w is (n, k), b is (k,), and z is (m, k), their logits on every image."""
+
+    w: Array
+    b: Array
+    z: Array
+
+    def columns(self, kept: slice | Array) -> "Fits":
+        return Fits(self.w[:, kept], self.b[kept], self.z[:, kept])
+
+    def store(self, columns: Array, other: "Fits") -> None:
+        self.w[:, columns], self.b[columns], self.z[:, columns] = other.w, other.b, other.z
+
+    def widened(self, k: int) -> "Fits":
+        """These models, repeated until there are k."""
+        return self.columns(np.arange(k) % len(self.b))
+
+    def mean(self) -> "Fits":
+        """One model, the average of these. Logits are linear, so they average too."""
+        return Fits(*(part.mean(axis=-1, keepdims=True) for part in (self.w, self.b, self.z)))

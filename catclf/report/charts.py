@@ -1,0 +1,82 @@
+"""The report's charts, as data URIs."""
+
+import io
+from collections.abc import Callable
+from typing import NamedTuple
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from catclf.maths.metrics import precision_recall
+from catclf.report.pictures import data_uri
+
+ORANGE, BLUE = "#d9730d", "#3585d6"  # distinct to colour-blind readers, on white and on black
+THRESHOLD_AXIS = (-0.02, 1.02)
+
+
+class Chart(NamedTuple):
+    light: str
+    dark: str
+
+
+def histogram(p: np.ndarray, y: np.ndarray, threshold: float) -> Chart:
+    def draw(axes: Axes) -> None:
+        labels, colours = ["labelled cat", "labelled non-cat"], [ORANGE, BLUE]
+        axes.hist([p[y], p[~y]], 20, range=(0, 1), label=labels, color=colours, rwidth=0.9)
+        axes.axvline(threshold, color="grey", linestyle=":", label="threshold")
+        axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+        axes.set(xlabel="P(cat)", ylabel="Images", xlim=THRESHOLD_AXIS)
+
+    return _chart(draw)
+
+
+def rates(p: np.ndarray, y: np.ndarray, threshold: float) -> Chart:
+    def draw(axes: Axes) -> None:
+        thresholds = np.linspace(0, 1, 401)
+        precision, recall = precision_recall(p, y, thresholds)
+        axes.plot(thresholds, precision, color=ORANGE, label="precision")
+        axes.plot(thresholds, recall, color=BLUE, linestyle="--", label="recall")
+        axes.axvline(threshold, color="grey", linestyle=":", label="threshold")
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.set(xlabel="Threshold", ylabel="Rate", xlim=THRESHOLD_AXIS, ylim=(-0.02, 1.03))
+
+    return _chart(draw)
+
+
+def descent(curve: list[tuple[float, float]]) -> Chart:
+    def draw(axes: Axes) -> None:
+        axes.plot(*np.transpose(curve), color=BLUE, label="cost on the training images")
+        axes.set(xlabel="Step", ylabel="Cost", ylim=(0, None))
+
+    return _chart(draw)
+
+
+def search(curve: list[tuple[float, float]]) -> Chart:
+    def draw(axes: Axes) -> None:
+        axes.plot(*np.transpose(curve), ".-", color=BLUE, label="tried")
+        axes.plot(*min(curve, key=lambda point: point[1]), "o", color=ORANGE, label="chosen")
+        axes.set(xlabel="L2 penalty", ylabel="Validation log loss", xscale="log")
+
+    return _chart(draw)
+
+
+def _chart(draw: Callable[[Axes], None]) -> Chart:
+    def themed(ink: str) -> str:
+        inked = ["text.color", "axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color"]
+        style = dict.fromkeys(inked, ink) | {"font.size": 11, "svg.hashsalt": "catclf"}
+        with matplotlib.style.context(["default", style]):
+            figure = Figure(figsize=(4.6, 3.1), layout="constrained")
+            axes = figure.add_subplot()
+            draw(axes)
+            axes.spines[["top", "right"]].set_visible(False)
+            figure.legend(
+                loc="outside upper center", ncols=3, frameon=False, fontsize=10, columnspacing=1
+            )
+            svg = io.BytesIO()
+            figure.savefig(svg, format="svg", transparent=True, metadata={"Date": None})
+        return data_uri("svg+xml", svg.getvalue())
+
+    return Chart(light=themed("#24292f"), dark=themed("#dfe3e8"))

@@ -1,0 +1,89 @@
+"""What `train`, `evaluate` and `info` print for people."""
+
+from catclf._support.escaping import printable, printable_path
+from catclf._support.words import percent
+from catclf.evaluation import Evaluation
+from catclf.maths.metrics import CELLS, Metrics
+from catclf.models import file
+from catclf.models.model import Model, label_of
+from catclf.models.verdict import Verdict, can_judge_labels
+from catclf.report import wording
+from catclf.training import Training
+
+NAMED_SUSPECTS = 5
+
+
+def of_training(training: Training, path: str) -> list[str]:
+    lines = _model_text(training.model, wording.data_notes(training.findings))
+    if training.suspects and can_judge_labels(training.model.scores.get("validation")):
+        lines += ["", "Labels worth a second look:"]
+        lines += [
+            f"  {printable_path(example.path)}  labelled {label_of(example.is_cat)}, P(cat) {p:.4f}"
+            for example, p in training.suspects[:NAMED_SUSPECTS]
+        ]
+    return [*lines, "", f"Saved {printable_path(path)}"]
+
+
+def of_evaluation(evaluation: Evaluation) -> list[str]:
+    metrics = evaluation.scored.metrics
+    tp, fn, fp, tn = (metrics.confusion[cell] for cell in CELLS)
+    return [
+        f"Data       {wording.classes(metrics.images, tp + fn)}",
+        f"Features   {evaluation.model.features.name}",
+        f"Threshold  {evaluation.scored.threshold:g}",
+        "",
+        *_table({"These images": metrics}),
+        "",
+        f"Balanced accuracy {percent(metrics.balanced_accuracy)}, "
+        f"precision {percent(metrics.precision)}, recall {percent(metrics.recall)}, "
+        f"AUC {'n/a' if metrics.auc is None else f'{metrics.auc:.3f}'}, "
+        f"log loss {metrics.log_loss:.3f}",
+        "",
+        f"{'':9}{'called cat':>12}{'called non-cat':>16}",
+        f"{'cat':9}{tp:12,}{fn:16,}",
+        f"{'non-cat':9}{fp:12,}{tn:16,}",
+        "",
+        *wording.data_notes(evaluation.findings),
+        *_verdict_text(evaluation.verdict),
+    ]
+
+
+def of_model(model: Model, path: str) -> list[str]:
+    return [
+        f"Model      {printable_path(path)} (format version {file.FORMAT_VERSION})",
+        f"Revision   {model.features.revision}",
+        *_model_text(model, []),
+    ]
+
+
+def _model_text(model: Model, notes: list[str]) -> list[str]:
+    lines = [
+        f"Features   {model.features.name}, {model.features.size:,} values",
+        f"Solver     {printable(wording.solver(model))}",
+        "",
+    ]
+    if train := model.scores.get("train"):
+        cats = train.confusion["tp"] + train.confusion["fn"]
+        lines.insert(0, f"Trained on {wording.classes(train.images, cats)}")
+        rows = {wording.TITLES[key]: model.scores[key] for key in wording.shown_scores(model)}
+        lines += [*_table(rows), ""]
+    return [*lines, *notes, *_verdict_text(model.verdict)]
+
+
+def _table(rows: dict[str, Metrics]) -> list[str]:
+    width = max(map(len, rows))
+    layout = f"{{:{width}}}  {{:>8}}  {{:>11}}  {{:>13}}  {{:>15}}"
+    lines = [layout.format("", "accuracy", "correct", "95% interval", "always guessing")]
+    for title, metrics in rows.items():
+        correct = f"{metrics.confusion['tp'] + metrics.confusion['tn']}/{metrics.images}"
+        interval = "-".join(map(percent, metrics.accuracy_interval))
+        lines.append(
+            layout.format(
+                title, percent(metrics.accuracy), correct, interval, percent(metrics.baseline)
+            )
+        )
+    return lines
+
+
+def _verdict_text(verdict: Verdict) -> list[str]:
+    return [*verdict.notes, verdict.text, *filter(None, [verdict.advice])]
