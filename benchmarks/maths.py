@@ -28,7 +28,7 @@ def looped_gradient(X, y, w, b):
 
 def loops_against_vectors():
     split = layouts.discover(str(Path(__file__).parent.parent / "data")).train
-    train = samples.load(split, by_name("pixels"), silent, lambda _: None)
+    train = samples.load(split, by_name("pixels"), silent)
     X, y, w = train.rows / 255, train.y * 1.0, np.random.default_rng(0).normal(0, 0.01, 12288)
     lists = X.tolist(), y.tolist(), w.tolist()
     steps = [lambda: looped_gradient(*lists, 0.1), lambda: gradient(X, logits(X, w, 0.1), y, w)]

@@ -41,7 +41,7 @@ def large(photos: str, target: str) -> None:
 
 def folds(data: str, target: str) -> None:
     """catclf's own folds, so that the peer's validation loss is comparable."""
-    train = samples.load(layouts.discover(data).train, by_name("pixels"), silent, lambda _: None)
+    train = samples.load(layouts.discover(data).train, by_name("pixels"), silent)
     np.save(target, folding.assign(train.y, samples.find_copies(train).groups, seed=0))
 
 

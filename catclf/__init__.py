@@ -59,8 +59,9 @@ def train(
 ) -> Model:
     """Fit a model on DATA, with the options of `catclf train`. Nothing is saved."""
     from catclf import training
+    from catclf.training.options import Options
 
-    options = training.Options(
+    options = Options(
         features=features,
         solver=solver,
         l2=l2,

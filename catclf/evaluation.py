@@ -4,7 +4,8 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,38 +14,59 @@ from catclf.datasets import layouts, samples
 from catclf.datasets.copies import Copies
 from catclf.datasets.examples import Example
 from catclf.errors import DataError, ImageError
+from catclf.images.picture import Box
 from catclf.maths import metrics
 from catclf.maths.logistic import sigmoid
 from catclf.models import verdict
 from catclf.models.model import Model, check_threshold
+from catclf.models.scorers import Score, stages
+
+
+class Mistake(NamedTuple):
+    example: Example
+    probability: float
+    box: Box | None
 
 
 @dataclass(frozen=True)
 class Scored:
-    """Labelled images, each with a logit and the number of its group of copies."""
+    """Labelled images, each with a score and the number of its group of copies."""
 
     examples: list[Example]
     y: np.ndarray
-    z: np.ndarray
+    scores: Sequence[Score]
     groups: np.ndarray
-    threshold: float = metrics.THRESHOLD
+    threshold: float
+
+    @staticmethod
+    def of(
+        images: samples.Samples[Any],
+        scores: Sequence[Score],
+        groups: np.ndarray,
+        threshold: float = metrics.THRESHOLD,
+    ) -> "Scored":
+        return Scored(images.examples, images.y, scores, groups, threshold)
+
+    @cached_property
+    def z(self) -> np.ndarray:
+        return np.array([score.z for score in self.scores])
 
     @cached_property
     def metrics(self) -> metrics.Metrics:
         return metrics.measure(self.z, self.y, self.groups, self.threshold)
 
     @cached_property
-    def mistakes(self) -> list[tuple[Example, float]]:
-        """Each image that is called wrongly, with its P(cat), the most confident first."""
-        wrong = metrics.mistakes(self.z, self.y, self.threshold)
+    def mistakes(self) -> list[Mistake]:
+        """Each image that is called wrongly, the most confident first."""
+        p = sigmoid(self.z).tolist()
         return [
-            (self.examples[index], p)
-            for index, p in zip(wrong.tolist(), sigmoid(self.z[wrong]).tolist(), strict=True)
+            Mistake(self.examples[i], p[i], None if self.y[i] else self.scores[i].box)
+            for i in metrics.mistakes(self.z, self.y, self.threshold).tolist()
         ]
 
     def only(self, kept: np.ndarray) -> "Scored":
-        examples = [example for example, keep in zip(self.examples, kept, strict=True) if keep]
-        return Scored(examples, self.y[kept], self.z[kept], self.groups[kept], self.threshold)
+        examples, scores = list(compress(self.examples, kept)), list(compress(self.scores, kept))
+        return Scored(examples, self.y[kept], scores, self.groups[kept], self.threshold)
 
 
 @dataclass(frozen=True)
@@ -92,8 +114,7 @@ def run(
     split = dataset.test if dataset.is_split else dataset.train
     if split is None:
         raise DataError(f"{data}: has no test/ or val/ split; pass the folder to be scored")
-    images = samples.load(split, model.features, progress, model.scorer.score)
+    images = samples.scored(split, model.scorer.score, stages(model.scorer)[0].features, progress)
     found = samples.find_copies(images)
-    z = np.array([score.z for score in images.results])
-    scored = Scored(images.examples, images.y, z, found.groups, threshold)
+    scored = Scored.of(images, images.results, found.groups, threshold)
     return Evaluation(model, split.path, scored, Findings.of(found, images))

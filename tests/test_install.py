@@ -39,5 +39,5 @@ def test_an_installed_copy_trains_reports_and_predicts(source, monkeypatch):
     printed("site/bin/catclf", "train", classes(count=40), "--report", "report.html")
     assert "How good is it?" in Path("report.html").read_text()
     assert printed("site/bin/catclf", "predict", CAT).startswith("cat\t")
-    assert "mobilenet" in printed("site/bin/catclf", "info", "-m", "builtin")
-    assert "dinov2" in printed("site/bin/catclf", "info", "-m", "builtin-large")
+    assert "mobilenet" in printed("site/bin/catclf", "info", "-m", "builtin-fast")
+    assert "patches" in printed("site/bin/catclf", "info", "-m", "builtin-large")

@@ -1,11 +1,15 @@
 """The figures that catclf is held to on real photos."""
 
+import csv
 import random
 from pathlib import Path
+from statistics import median
 
 import pytest
 from PIL import Image
-from support import run, run_json
+from support import records, run, run_json
+
+from catclf.models import regions
 
 PUBLISHED = """
 0.693147 0.584508 0.466949 0.376007 0.331463 0.303273 0.279880 0.260042 0.242941 0.228004
@@ -49,16 +53,38 @@ def test_pixels_are_called_poor_on_photos(shared):
     assert run_json("info")["test"]["accuracy"] < 0.62
 
 
-@pytest.mark.parametrize(
-    ("features", "built_in", "target"),
-    [("mobilenet", "builtin", 0.975), ("dinov2", "builtin-large", 0.99)],
-)
-def test_networks_and_the_built_in_models(shared, network, features, built_in, target):
+@pytest.mark.parametrize(("features", "target"), [("mobilenet", 0.975), ("dinov2", 0.99)])
+def test_networks_on_portraits(shared, network, features, target):
     network(features)
-    trained = run_json("train", shared / "photos", "--features", features)["test"]
-    shipped = run_json("evaluate", shared / "photos", "-m", built_in)
-    assert min(trained["accuracy"], shipped["accuracy"]) >= target
-    assert shipped["log_loss"] == pytest.approx(trained["log_loss"], abs=0.005)
+    trained = run_json("train", shared / "photos", "--features", features)
+    assert trained["test"]["accuracy"] >= target
+    assert trained["validation"]["accuracy"] >= 0.98
+    assert trained["verdict"]["grade"] == "good"
+
+
+@pytest.mark.parametrize("name", ["builtin", "builtin-large"])
+def test_the_ready_trained_models(shared, network, name):
+    network("patches")
+    with open(shared / "scenes-sources.csv") as file:
+        rows = [row for row in csv.DictReader(file) if row["x0"] and "test/cat/" in row["path"]]
+    boxes = {str(shared / r["path"]): [float(r[k]) for k in ("x0", "y0", "x1", "y1")] for r in rows}
+
+    def cats_in(*folders):
+        found = records("-m", name, *(shared / folder for folder in folders))
+        return {record["path"]: record["box"] for record in found if record["label"] == "cat"}
+
+    def overlap(a, b):
+        both = regions.shared_area(a, b)
+        return both / (regions.area(a) + regions.area(b) - both)
+
+    found = cats_in("scenes/test/cat")
+    assert len(found) >= 243
+    assert sum(path in found for path, box in boxes.items() if regions.area(box) < 0.1) >= 15
+    assert median(overlap(found[path], boxes[path]) for path in found.keys() & boxes) >= 0.6
+    assert len(cats_in("scenes/test/noncat")) <= 5
+    assert len(cats_in("camera/porch/cat")) >= 13
+    assert len(cats_in("camera/porch/raccoon", "camera/porch/empty")) <= 3
+    assert run_json("evaluate", shared / "photos", "-m", name)["accuracy"] >= 0.99
 
 
 def test_ten_photos_a_class(shared, network, photos):

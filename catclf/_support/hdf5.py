@@ -12,7 +12,7 @@ from catclf.errors import CatclfError, cause
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 
-def dataset(file: h5py.File, name: str) -> h5py.Dataset:
+def dataset(file: h5py.Group, name: str) -> h5py.Dataset:
     """The numeric dataset `name`, still unread, if all of it lies in this file."""
     link = file.get(name, getlink=True)
     if link is None:

@@ -39,7 +39,7 @@ ModelPath = Annotated[
         "-m",
         envvar="CATCLF_MODEL",
         metavar="MODEL",
-        help="The model file. Except to train, also builtin or builtin-large.",
+        help="The model file. Except to train, also builtin, builtin-fast or builtin-large.",
     ),
 ]
 Threshold = Annotated[float, Option(metavar="P", help="Say cat at this probability or more.")]
@@ -77,8 +77,8 @@ def train(
     data: Data,
     model: ModelPath = DEFAULT_MODEL,
     features: Annotated[
-        Literal["pixels", "mobilenet", "dinov2"],
-        Option(help="What the model sees. The networks are far better on real photos."),
+        Literal["pixels", "mobilenet", "dinov2", "patches"],
+        Option(help="What the model sees. Networks suit real photos; patches finds a small cat."),
     ] = "pixels",
     solver: Annotated[
         Literal["auto", "gd"], Option(help="auto needs no tuning; gd is plain gradient descent.")
@@ -105,8 +105,9 @@ def train(
     from catclf import training
     from catclf.models import file
     from catclf.report import documents, pages, text
+    from catclf.training.options import Options
 
-    options = training.Options(
+    options = Options(
         features=features,
         solver=solver,
         l2=l2,

@@ -38,7 +38,7 @@ class Output:
         elif self.quiet or self.only not in (None, answer.label):
             return
         elif self.json:
-            fields = {"label": answer.label, "probability": answer.probability}
+            fields = {"label": answer.label, "probability": answer.probability, "box": answer.box}
             console.show_json({"path": as_utf8(path)} | fields, end)
         else:
             label = console.coloured("cat", "green") if answer.label == "cat" else answer.label

@@ -1,8 +1,8 @@
 """Read a split's images into one compact matrix of features."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -29,15 +29,52 @@ class Samples(Generic[T]):
     skipped: list[ImageError]
 
 
-def load(
-    split: Split, features: FeatureSet, progress: Progress, also: Callable[[Picture], T]
-) -> Samples[T]:
-    """Each image's features and traits, and the result of `also`, from one reading of it."""
-    total = len(split.examples)
-    rows, described = (
-        np.empty((total, features.size), features.dtype),
-        np.empty(total, traits.TRAITS),
+def load(split: Split, features: FeatureSet, progress: Progress) -> Samples[None]:
+    """To fit on: each image's whole row of features."""
+    empty = np.empty((len(split.examples), features.length), features.dtype)
+    return _read(
+        split, features, lambda picture: (features.extract(picture), None), empty, progress
     )
+
+
+def scored(
+    split: Split,
+    score: Callable[[Picture], T],
+    features: FeatureSet,
+    progress: Progress,
+) -> Samples[T]:
+    """To judge by: each image's score, and only a summary of its features."""
+    empty = np.empty(
+        (len(split.examples), features.size), np.float32 if features.network else np.uint8
+    )
+    return _read(split, features, lambda p: (features.summary(p), score(p)), empty, progress)
+
+
+def revisit(
+    jobs: Sequence[tuple[Example, Callable[[Picture], T]]], features: FeatureSet, progress: Progress
+) -> list[T]:
+    """What each function makes of its image, opened again."""
+    results = []
+    with cache_for(features) as cache, progress("Looking closer", len(jobs)) as tick:
+
+        def look(job: tuple[Example, Callable[[Picture], T]]) -> T:
+            with job[0].item.open(cache) as picture:
+                return job[1](picture)
+
+        for result in ordered_map(look, jobs):
+            results.append(result)
+            tick()
+    return results
+
+
+def _read(
+    split: Split,
+    features: FeatureSet,
+    measure: Callable[[Picture], tuple[np.ndarray, T]],
+    rows: np.ndarray,
+    progress: Progress,
+) -> Samples[T]:
+    described = np.empty(total := len(rows), traits.TRAITS)
     examples: list[Example] = []
     results: list[T] = []
     skipped = list(split.skipped)
@@ -47,8 +84,7 @@ def load(
         def read(example: Example) -> tuple[np.ndarray, np.ndarray, T] | ImageError:
             try:
                 with example.item.open(cache) as picture:
-                    own = traits.of(picture, features.side)
-                    return features.extract(picture), own, also(picture)
+                    return traits.of(picture, features.side), *measure(picture)
             except ImageError as error:
                 return error.detached()
 
@@ -56,7 +92,7 @@ def load(
             if isinstance(found, ImageError):
                 skipped.append(found)
             else:
-                rows[len(examples)], [described[len(examples)]], result = found
+                [described[len(examples)]], rows[len(examples)], result = found
                 examples.append(example)
                 results.append(result)
             tick()
@@ -69,7 +105,7 @@ def load(
     return Samples(examples, y, rows[: len(y)], described[: len(y)], results, skipped)
 
 
-def find_copies(*parts: Samples[T]) -> copies.Copies:
+def find_copies(*parts: Samples[Any]) -> copies.Copies:
     """Copies within and across these samples, whose images are numbered in one run."""
     return copies.find(
         np.concatenate([part.traits for part in parts]), np.concatenate([part.y for part in parts])

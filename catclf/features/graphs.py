@@ -1,8 +1,9 @@
-"""The two networks as ONNX graphs, built from their publishers' weights.
+"""The networks as ONNX graphs, built from their publishers' weights.
 
-Each takes one 224×224×3 image of bytes, and gives one feature vector.
+Each takes one square RGB image of bytes, and gives one row of features.
 """
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,14 @@ Weights = dict[str, np.ndarray]
 # Both networks were trained on colours standardised with ImageNet's statistics.
 MEAN = np.array([0.485, 0.456, 0.406])
 STD = np.array([0.229, 0.224, 0.225])
+LOCATOR = Path(__file__).with_name("locator.npy")
 
 
 class Graph:
     """Collects ONNX nodes. Values are known by name; an array becomes a constant."""
 
-    def __init__(self) -> None:
+    def __init__(self, side: int) -> None:
+        self.side = side
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
 
@@ -30,31 +33,66 @@ class Graph:
 
     def _constant(self, value: np.ndarray) -> str:
         name = f"c{len(self.constants)}"
-        value = value.astype(np.float32 if value.dtype.kind == "f" else np.int64)
+        if value.dtype != np.int8:
+            value = value.astype(np.float32 if value.dtype.kind == "f" else np.int64)
         self.constants.append(numpy_helper.from_array(value, name))
         return name
 
     def image(self) -> str:
-        """The input, as standardised floats of shape (1, 3, 224, 224)."""
+        """The input, as standardised floats of shape (1, 3, side, side)."""
         x = self("Cast", self("Transpose", "image", perm=[0, 3, 1, 2]), to=TensorProto.FLOAT)
         x = self("Sub", x, (255 * MEAN).reshape(3, 1, 1))
         return self("Mul", x, (1 / (255 * STD)).reshape(3, 1, 1))
 
-    def serialise(self, features: str) -> bytes:
+    def serialise(self, features: str, kind: int = TensorProto.FLOAT) -> bytes:
+        shape = [1, self.side, self.side, 3]
         graph = helper.make_graph(
             self.nodes,
             "features",
-            [helper.make_tensor_value_info("image", TensorProto.UINT8, [1, 224, 224, 3])],
-            [helper.make_tensor_value_info(features, TensorProto.FLOAT, None)],
+            [helper.make_tensor_value_info("image", TensorProto.UINT8, shape)],
+            [helper.make_tensor_value_info(features, kind, None)],
             self.constants,
         )
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9)
-        return bytes(model.SerializeToString())
+        opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
+        return bytes(
+            helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString()
+        )
 
 
 def mobilenet(weights: Weights) -> bytes:
-    """MobileNetV3-Large (Howard et al. 2019), up to the 1,280 values before its classifier."""
-    g = Graph()
+    """The 1,280 values before MobileNet's classifier."""
+    g = Graph(224)
+    return g.serialise(mobilenet_layers(g, weights)[1])
+
+
+def mobilenet_448(weights: Weights) -> bytes:
+    """Those 1,280 values at 448 px; the soft maximum of the locator's 14×14 logits; those logits.
+
+    The locator is a logistic regression that tells whether a cell lies in a cat's box.
+    """
+    g, locator = Graph(448), np.load(LOCATOR)
+    cells, whole = mobilenet_layers(g, weights)
+    heat = g("Flatten", g("Conv", cells, locator[:-1].reshape(1, -1, 1, 1), locator[-1:]))
+    peak = g("Sub", g("ReduceLogSumExp", heat, np.array([1])), np.log([14.0 * 14]))
+    return g.serialise(g("Concat", g("Flatten", whole), peak, heat, axis=1))
+
+
+def dinov2(weights: Weights) -> bytes:
+    """The 384 values of DINOv2's class token."""
+    g = Graph(224)
+    return g.serialise(_dinov2_tokens(g, weights, patches=False))
+
+
+def dinov2_patches(weights: Weights) -> bytes:
+    """DINOv2's 16×16 patch tokens, in eighths, as signed bytes."""
+    g = Graph(224)
+    tokens = g("Gather", _dinov2_tokens(g, weights, patches=True), np.arange(1, 257))
+    rounded = g("QuantizeLinear", tokens, np.array(1 / 8), np.array(0, np.int8))
+    return g.serialise(rounded, TensorProto.INT8)
+
+
+def mobilenet_layers(g: Graph, weights: Weights) -> tuple[str, str]:
+    """MobileNetV3-Large (Howard et al. 2019): its last map of cells, and its pooled values."""
 
     def conv(x: str, name: str, norm: str | None = None, stride: int = 1) -> str:
         kernel = weights[f"{name}.weight"]
@@ -93,31 +131,49 @@ def mobilenet(weights: Weights) -> bytes:
             y = conv(y, f"{at}.conv_pwl", f"{at}.bn3")
             x = g("Add", y, x) if block else y
 
-    x = g("HardSwish", conv(x, "blocks.6.0.conv", "blocks.6.0.bn1"))
-    return g.serialise(g("HardSwish", conv(g("GlobalAveragePool", x), "conv_head")))
+    cells = g("HardSwish", conv(x, "blocks.6.0.conv", "blocks.6.0.bn1"))
+    return cells, g("HardSwish", conv(g("GlobalAveragePool", cells), "conv_head"))
 
 
-def dinov2(weights: Weights) -> bytes:
-    """DINOv2-small (Oquab et al. 2023), a ViT-S/14, up to its class token's 384 values."""
-    g = Graph()
+def _dinov2_tokens(g: Graph, weights: Weights, *, patches: bool) -> str:
+    """DINOv2-small (Oquab et al. 2023), a ViT-S/14: its class token, or all tokens.
+
+    For all tokens it multiplies in 8 bits. Rounding to so few levels would blow up the least
+    difference between two CPUs, so that graph uses only steps that give the same bits on each.
+    """
     width, heads, layers = 384, 6, 12
 
-    def linear(x: str, name: str, gain: np.ndarray | float = 1.0) -> str:
+    def linear(x: str, name: str, gain: np.ndarray | float = 1.0, norm: str | None = None) -> str:
         matrix, bias = weights[f"{name}.weight"].T * gain, weights[f"{name}.bias"] * gain
-        return g("Gemm", x, matrix, bias)
+        if not patches:
+            return g("Gemm", x, matrix, bias)
+        if norm:  # its large gains would waste the input's levels, so they go into the matrix
+            bias = bias + weights[f"{norm}.bias"].astype(np.float64) @ matrix
+            matrix = matrix * weights[f"{norm}.weight"][:, None]
+        step = np.abs(matrix).max(axis=0) / 63 + 1e-12  # AVX2's sums would saturate past 7 bits
+        levels = np.rint(matrix / step).astype(np.int8)
+        return g("DynamicQuantizeMatMul", x, levels, step, "", bias, domain="com.microsoft")
 
-    def norm(x: str, name: str) -> str:
-        gain, bias = weights[f"{name}.weight"], weights[f"{name}.bias"]
-        return g("LayerNormalization", x, gain, bias, epsilon=1e-6)
+    def norm(x: str, name: str, *, folded: bool) -> str:
+        affine = (
+            [np.ones(width)] if folded else [weights[f"{name}.{p}"] for p in ("weight", "bias")]
+        )
+        return g("LayerNormalization", x, *affine, epsilon=1e-6)
 
     def by_head(x: str, order: list[int]) -> str:
         return g("Transpose", g("Reshape", x, np.array([-1, heads, width // heads])), perm=order)
 
-    def attention(asking: str, x: str, name: str) -> str:
-        query = by_head(linear(asking, f"{name}.query", (width // heads) ** -0.5), [1, 0, 2])
-        key = by_head(linear(x, f"{name}.key"), [1, 2, 0])
-        value = by_head(linear(x, f"{name}.value"), [1, 0, 2])
-        mixed = g("MatMul", g("Softmax", g("MatMul", query, key)), value)
+    def attention(asking: str, x: str, at: str) -> str:
+        name, folded = f"{at}.attention.attention", f"{at}.norm1"
+        query = linear(asking, f"{name}.query", (width // heads) ** -0.5, folded)
+        key = by_head(linear(x, f"{name}.key", norm=folded), [1, 2, 0])
+        value = by_head(linear(x, f"{name}.value", norm=folded), [1, 0, 2])
+        match = g("MatMul", by_head(query, [1, 0, 2]), key)
+        if patches:  # Softmax adds up in an order that depends on the CPU
+            e = g("Exp", g("Sub", match, g("ReduceMax", match, np.array([2]))))
+            mixed = g("Div", g("MatMul", e, value), g("ReduceSum", e, np.array([2])))
+        else:
+            mixed = g("MatMul", g("Softmax", match), value)
         return g("Reshape", g("Transpose", mixed, perm=[1, 0, 2]), np.array([-1, width]))
 
     # Positions were learned on a 37×37 grid of patches; 224 px has 16×16.
@@ -132,13 +188,14 @@ def dinov2(weights: Weights) -> bytes:
 
     for layer in range(layers):
         at = f"encoder.layer.{layer}"
-        asking = y = norm(x, f"{at}.norm1")
-        if layer == layers - 1:  # only the class token is wanted from here on
+        asking = y = norm(x, f"{at}.norm1", folded=patches)
+        if layer == layers - 1 and not patches:  # only the class token is wanted from here on
             x, asking = g("Gather", x, np.array([0])), g("Gather", y, np.array([0]))
-        y = attention(asking, y, f"{at}.attention.attention")
+        y = attention(asking, y, at)
         y = linear(y, f"{at}.attention.output.dense", weights[f"{at}.layer_scale1.lambda1"])
         x = g("Add", x, y)
-        y = g("Gelu", linear(norm(x, f"{at}.norm2"), f"{at}.mlp.fc1"))
+        y = norm(x, f"{at}.norm2", folded=patches)
+        y = g("Gelu", linear(y, f"{at}.mlp.fc1", norm=f"{at}.norm2"))
         x = g("Add", x, linear(y, f"{at}.mlp.fc2", weights[f"{at}.layer_scale2.lambda1"]))
 
-    return g.serialise(norm(x, "layernorm"))
+    return norm(x, "layernorm", folded=False)

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 class FeatureSet:
     """A picture's view of `side` pixels, as it is or through a network, makes a flat row.
 
-    x is that row times `scale`, and has `size` values.
+    The row holds one x of `size` values, divided by `scale`, for each of its `patches`. After
+    those it may hold a map of `cells` logits that say where a cat would be.
     """
 
     name: str
@@ -28,6 +29,22 @@ class FeatureSet:
     network: Network | None = None
     dtype: type[Any] = np.float32
     scale: float = 1.0
+    patches: int = 1
+    cells: int = 0
+
+    @property
+    def length(self) -> int:
+        return self.patches * self.size + self.cells
+
+    def vectors(self, rows: np.ndarray) -> np.ndarray:
+        """The rows as (images, patches, size)."""
+        return rows[:, : self.length - self.cells].reshape(len(rows), self.patches, self.size)
+
+    def summary(self, picture: Picture) -> np.ndarray:
+        """One vector for the whole picture: its x, or the mean of its patches'."""
+        [vectors] = self.vectors(self.extract(picture)[None])
+        summary: np.ndarray = vectors.mean(0, np.float32) if self.patches > 1 else vectors[0]
+        return summary
 
     @property
     def revision(self) -> str:
@@ -38,7 +55,7 @@ class FeatureSet:
         if (network := self.network) is None:
             return picture.view(self.side, box).reshape(-1)
         return picture.derived(
-            f"{network.version} {box}",
+            f"{network.version} {np.round(box, 9)}",
             self.dtype,
             lambda: network.run(picture.view(self.side, box)),
         )
@@ -51,6 +68,10 @@ SETS = {
         PIXELS,
         FeatureSet("mobilenet", 224, 1280, Network("mobilenet", MOBILENET)),
         FeatureSet("dinov2", 224, 384, Network("dinov2", DINOV2)),
+        FeatureSet(
+            "patches", 224, 384, Network("dinov2_patches", DINOV2), np.int8, 1 / 8, patches=256
+        ),
+        FeatureSet("mobilenet-448", 448, 1281, Network("mobilenet_448", MOBILENET), cells=196),
     )
 }
 

@@ -16,17 +16,17 @@ from catclf.errors import ModelError, WriteError
 from catclf.features.sets import SETS, FeatureSet
 from catclf.maths.metrics import CELLS, Metrics
 from catclf.models.record import SPLITS, Record
-from catclf.models.scorers import Linear
+from catclf.models.scorers import Band, Head, Scorer, TwoStage, head_for, stages
 
 FORMAT, FORMAT_VERSION = "catclf", 1
 IDENTITY = ("format", "format_version", "features", "features_revision")
 CHECKSUMS = "text_checksums"
-BUILT_IN = ("builtin", "builtin-large")
+BUILT_IN = ("builtin", "builtin-fast", "builtin-large")
 MAX_BYTES = 16_000_000
 MAX_WEIGHT = 1e100  # far past any real weight, and small enough that no logit overflows
 
 
-def read(path: str | os.PathLike[str]) -> tuple[Linear, Record]:
+def read(path: str | os.PathLike[str]) -> tuple[Scorer, Record]:
     location = Path(__file__).with_name(f"{path}.h5") if path in BUILT_IN else path
     if not os.path.exists(location):
         raise ModelError(
@@ -40,20 +40,23 @@ def read(path: str | os.PathLike[str]) -> tuple[Linear, Record]:
     ):
         attributes = {name: _plain(value) for name, value in file.attrs.items()}
         _check_version(attributes.get("format_version"), path)
-        features = _feature_set(attributes, path)
+        scorer: Scorer = (head := _head(file, path))
+        if isinstance(file.get("screen", getlink=True), h5py.HardLink):
+            band = Band(*_array(file["screen"], "band", (3,)).tolist())
+            scorer = TwoStage(_head(file["screen"], path), band, head)
         for name, checksum in _json(attributes.get(CHECKSUMS, "{}")).items():
             if checksum != _checksum(attributes.get(name)):
                 raise ValueError(f"its attribute '{name}' has changed")
-        scorer = Linear(features, _array(file, "w", (features.size,)), float(_array(file, "b", ())))
         return scorer, _record(attributes)
 
 
-def write(scorer: Linear, record: Record, path: str | os.PathLike[str]) -> None:
+def write(scorer: Scorer, record: Record, path: str | os.PathLike[str]) -> None:
     _check_replaceable(path)
+    head = stages(scorer)[-1]
     # Damage must not pass for a model. In this version of HDF5 the headers have checksums, and
     # they hold compact datasets and fixed-length text. Fletcher-32 covers the arrays, and our own
     # checksums the text that h5py reads as str.
-    plain = record.settings | identity(scorer.features)
+    plain = record.settings | identity(head.features)
     documents: dict[str, object] = {
         "curve": record.descent or record.search,
         **{split: asdict(metrics) for split, metrics in record.scores.items()},
@@ -61,8 +64,13 @@ def write(scorer: Linear, record: Record, path: str | os.PathLike[str]) -> None:
     }
     buffer = io.BytesIO()
     with h5py.File(buffer, "w", libver=("v110", "v110")) as file:
-        _write_array(file, "w", scorer.w)
-        _write_number(file, "b", scorer.b)
+        _write_head(file, head)
+        if isinstance(scorer, TwoStage):
+            screen = file.create_group("screen")
+            _write_head(screen, scorer.screen)
+            _write_array(screen, "band", np.array(scorer.band))
+            names = identity(scorer.screen.features)
+            screen.attrs.update({name: np.bytes_(names[name]) for name in IDENTITY[2:]})
         file.attrs.update(plain)
         file.attrs.update({name: np.bytes_(json.dumps(value)) for name, value in documents.items()})
     atomic.write(path, buffer.getvalue())
@@ -127,6 +135,16 @@ def _feature_set(attributes: dict[str, Any], path: object) -> FeatureSet:
     return found
 
 
+def _head(group: h5py.Group, path: object) -> Head:
+    features = _feature_set({name: _plain(value) for name, value in group.attrs.items()}, path)
+    return head_for(features, _array(group, "w", (features.size,)), float(_array(group, "b", ())))
+
+
+def _write_head(group: h5py.Group, head: Head) -> None:
+    _write_array(group, "w", head.w)
+    _write_number(group, "b", head.b)
+
+
 def _record(attributes: dict[str, Any]) -> Record:
     curve = [(float(x), float(y)) for x, y in _json(attributes.get("curve", "[]"))]
     descended = attributes.get("solver") == "gd"
@@ -146,11 +164,11 @@ def _checksum(text: object) -> int:
     return zlib.crc32(str(text).encode(errors="replace"))
 
 
-def _write_array(file: h5py.File, name: str, values: np.ndarray) -> None:
+def _write_array(file: h5py.Group, name: str, values: np.ndarray) -> None:
     file.create_dataset(name, data=values, chunks=values.shape, fletcher32=True)
 
 
-def _write_number(file: h5py.File, name: str, value: float) -> None:
+def _write_number(file: h5py.Group, name: str, value: float) -> None:
     compact = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     compact.set_layout(h5py.h5d.COMPACT)
     compact.set_obj_track_times(False)
@@ -159,7 +177,7 @@ def _write_number(file: h5py.File, name: str, value: float) -> None:
     file[name][()] = value
 
 
-def _array(file: h5py.File, name: str, shape: tuple[int, ...]) -> np.ndarray:
+def _array(file: h5py.Group, name: str, shape: tuple[int, ...]) -> np.ndarray:
     data = hdf5.dataset(file, name)
     if data.shape not in (shape, (*shape, 1)):
         raise ValueError(f"'{name}' has shape {data.shape}, not {shape}")

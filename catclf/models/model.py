@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -13,19 +13,36 @@ from catclf._support.parallel import ordered_map
 from catclf.errors import ImageError, OptionError
 from catclf.features.sets import FeatureSet
 from catclf.images import inputs
+from catclf.images.picture import Box
 from catclf.maths.logistic import sigmoid
 from catclf.maths.metrics import THRESHOLD, Metrics
-from catclf.models import file, verdict
+from catclf.models import file, regions, verdict
 from catclf.models.record import Record
-from catclf.models.scorers import Linear
+from catclf.models.scorers import Head, Scorer, stages
 
 Label = Literal["cat", "non-cat"]
 
 
-class Prediction(NamedTuple):
+class _Columns(NamedTuple):
     label: Label
     probability: float  # of a cat
     path: str | None  # None for an image that was not given by path
+
+
+class Prediction(_Columns):
+    """Unpacks as the three columns that `predict` prints. The rest is there by name only."""
+
+    box: Box | None = None  # round the cat, if there is one and the model can place it
+
+    def __new__(
+        cls, label: Label, probability: float, path: str | None, box: Box | None = None
+    ) -> Self:
+        self = super().__new__(cls, label, probability, path)
+        self.box = box
+        return self
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, box={self.box})"
 
 
 def label_of(is_cat: bool) -> Label:
@@ -39,20 +56,25 @@ def check_threshold(threshold: float) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    scorer: Linear
+    scorer: Scorer
     record: Record = field(default_factory=Record, repr=False)
 
     @property
+    def head(self) -> Head:
+        """The stage that has the last word."""
+        return stages(self.scorer)[-1]
+
+    @property
     def features(self) -> FeatureSet:
-        return self.scorer.features
+        return self.head.features
 
     @property
     def w(self) -> np.ndarray:
-        return self.scorer.w
+        return self.head.w
 
     @property
     def b(self) -> float:
-        return self.scorer.b
+        return self.head.b
 
     @property
     def settings(self) -> dict[str, str | int | float]:
@@ -94,7 +116,9 @@ class Model:
             except ImageError as error:
                 return error.detached()
             p = float(sigmoid(np.array(score.z)))
-            return Prediction(label_of(p >= threshold), p, item.name if item.named else None)
+            path, is_cat = item.name if item.named else None, p >= threshold
+            box = regions.rounded(score.box) if is_cat and score.box else None
+            return Prediction(label_of(is_cat), p, path, box)
 
         items = (inputs.item_of(image, f"image {index}") for index, image in enumerate(images))
         return ordered_map(answer, items, attrgetter("nbytes"))

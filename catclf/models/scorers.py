@@ -1,12 +1,25 @@
 """Picture in, answer out: all that the commands and the API ask of a model."""
 
+import math
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from catclf.features.sets import FeatureSet
-from catclf.images.picture import Box, Picture
+from catclf.images.picture import WHOLE, Box, Picture
+from catclf.maths import patches
+from catclf.models import regions
+
+# The closer look, as docs/method.md describes it. All were chosen on held-out training photos.
+UNSURE = (-4.0, 3.0)  # logits that get one
+HOT = 0.2  # the crop is round the patches in this top share of the range of scores
+MARGIN, LEAST = 1.8, 0.35  # its side: times their extent, and as a share of the short side
+LARGE = 900  # pixels on the short side, from which a cat can be clear and yet under two patches
+LARGE_UNSURE = -5.0  # so such a picture gets one from this logit up,
+PLACES, WORTH_A_LOOK = 3, -2.0  # at up to this many peaks, if they have at least this logit,
+DOUBT = 0.5  # though each further place is another chance to be fooled
+IN_BOX = 0.5  # the box is round the patches in this top share of the range
 
 
 class Score(NamedTuple):
@@ -14,8 +27,9 @@ class Score(NamedTuple):
     box: Box | None = None  # where a cat would be, if the scorer can tell
 
 
-class Scorer(Protocol):
-    def score(self, picture: Picture) -> Score: ...
+class Look(NamedTuple):
+    crop: Box
+    answer: Score  # with all that led to this look weighed in
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +41,128 @@ class Linear:
     b: float
 
     def score(self, picture: Picture) -> Score:
-        return Score(float(self.logits(self.features.extract(picture)[None])[0]))
+        return self.first_look(self.features.extract(picture))
+
+    def first_look(self, row: np.ndarray) -> Score:
+        heat = row[self.features.size :]
+        box = regions.around_peak(regions.as_map(heat), 0, reach=2) if heat.size else None
+        return Score(float(self.logits(row[None])[0]), box)
 
     def logits(self, rows: np.ndarray) -> np.ndarray:
         """z for each row of extracted features. einsum makes no float copy of the rows."""
-        z: np.ndarray = np.einsum("ij,j->i", rows, self.w) * self.features.scale + self.b
+        X = rows[:, : self.features.size]
+        z: np.ndarray = np.einsum("ij,j->i", X, self.w) * self.features.scale + self.b
         return z
+
+    def is_final(self, first: Score) -> bool:
+        """Whether a first look is the answer, whatever the picture's size."""
+        return True
+
+    def looks(self, picture: Picture) -> list[Look]:
+        return [Look(WHOLE, self.score(picture))]
+
+
+@dataclass(frozen=True, eq=False)
+class Patchwise:
+    """z = log mean exp(wᵀx) + b over the patches; where that is unsure, also over a crop's."""
+
+    features: FeatureSet
+    w: np.ndarray = field(repr=False)
+    b: float
+
+    def score(self, picture: Picture) -> Score:
+        return self.looks(picture)[-1].answer
+
+    def first_look(self, row: np.ndarray) -> Score:
+        return self._answer(self._map(row), WHOLE)
+
+    def is_final(self, first: Score) -> bool:
+        return not LARGE_UNSURE < first.z < UNSURE[1]
+
+    def looks(self, picture: Picture) -> list[Look]:
+        """The views that lead to the answer, from the whole picture inward."""
+        scores = self._map(self.features.extract(picture))
+        first = Look(WHOLE, self._answer(scores, WHOLE))
+        if self.is_final(first.answer) or not (is_large(picture) or first.answer.z > UNSURE[0]):
+            return [first]
+        trails = []
+        for place in range(PLACES if is_large(picture) else 1):
+            trails.append(trail := self._zoom(picture, first, scores, HOT if place == 0 else 0))
+            trail[-1] = Look(trail[-1].crop, _lowered(trail[-1].answer, DOUBT if place else 0))
+            scores = regions.without(scores, trail[0].crop)
+            if trail[-1].answer.z >= UNSURE[1] or scores.max() + self.b < WORTH_A_LOOK:
+                break
+        return [first, *max(trails, key=lambda trail: trail[-1].answer.z)]
+
+    def _zoom(self, picture: Picture, look: Look, scores: np.ndarray, hot: float) -> list[Look]:
+        """Crop round the best patches; and once more if that is unsure and has pixels to spare."""
+        trail: list[Look] = []
+        for _ in range(2):
+            size = regions.pixels(look.crop, picture.size)
+            part = regions.square_round(_top(scores, hot), size, MARGIN, LEAST)
+            crop = regions.within(look.crop, part)
+            if trail and min(regions.pixels(crop, picture.size)) < self.features.side / 2:
+                break
+            scores, hot = self._map(self.features.extract(picture, crop)), HOT
+            z, box = self._answer(scores, crop)
+            trust = 1 - math.sqrt(regions.area(part)) / 2  # the closer, the more it is worth
+            trail.append(look := Look(crop, Score(trust * z + (1 - trust) * look.answer.z, box)))
+            if not (is_large(picture) and UNSURE[0] < z < UNSURE[1]):
+                break
+        return trail
+
+    def _map(self, row: np.ndarray) -> np.ndarray:
+        [vectors] = self.features.vectors(row[None])
+        return regions.as_map(np.einsum("ij,j->i", vectors, self.w) * self.features.scale)
+
+    def _answer(self, scores: np.ndarray, crop: Box) -> Score:
+        z = float(patches.soft_maximum(scores.ravel())[0]) + self.b
+        return Score(z, regions.within(crop, _top(scores, IN_BOX)))
+
+
+def is_large(picture: Picture) -> bool:
+    return min(picture.size) >= LARGE
+
+
+def _top(scores: np.ndarray, share: float) -> Box:
+    return regions.around_peak(scores, scores.max() - share * np.ptp(scores))
+
+
+def _lowered(score: Score, by: float) -> Score:
+    return Score(score.z - by, score.box)
+
+
+Head = Linear | Patchwise
+
+
+class Band(NamedTuple):
+    """The logits at which a screen is unsure."""
+
+    low: float
+    high: float
+    low_if_large: float  # a large picture can hide a cat that is too small for the screen
+
+
+@dataclass(frozen=True, eq=False)
+class TwoStage:
+    """A quick screen, and a better scorer for the pictures that it is unsure of."""
+
+    screen: Head
+    band: Band
+    head: Head
+
+    def score(self, picture: Picture) -> Score:
+        first = self.screen.score(picture)
+        low = self.band.low_if_large if is_large(picture) else self.band.low
+        return self.head.score(picture) if low < first.z < self.band.high else first
+
+
+Scorer = Head | TwoStage
+
+
+def head_for(features: FeatureSet, w: np.ndarray, b: float) -> Head:
+    return (Patchwise if features.patches > 1 else Linear)(features, w, float(b))
+
+
+def stages(scorer: Scorer) -> tuple[Head, ...]:
+    return (scorer.screen, scorer.head) if isinstance(scorer, TwoStage) else (scorer,)

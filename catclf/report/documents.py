@@ -15,7 +15,7 @@ from catclf.training import Training
 def of_training(training: Training, path: str) -> dict[str, Any]:
     return of_model(training.model, path) | {
         "costs": training.costs,
-        "suspects": [as_utf8(example.path) for example, _ in training.suspects],
+        "suspects": [as_utf8(example.path) for example, *_ in training.suspects],
         **_findings(training.findings),
     }
 

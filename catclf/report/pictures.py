@@ -4,15 +4,17 @@ import base64
 import io
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from catclf.errors import CatclfError
 from catclf.images.inputs import Item
+from catclf.images.picture import Box
 
 THUMBNAIL = 128
+BOX_COLOUR = "#ffd500"
 
 
-def thumbnail(item: Item) -> str | None:
+def thumbnail(item: Item, box: Box | None = None) -> str | None:
     """None if the image has gone since it was scored."""
     try:
         with item.open() as picture:
@@ -20,7 +22,11 @@ def thumbnail(item: Item) -> str | None:
     except CatclfError:
         return None
     width, height = (max(8, round(THUMBNAIL * side / max(size))) for side in size)
-    return _encoded(square.resize((width, height)), "jpeg")
+    image = square.resize((width, height))
+    if box:
+        corners = np.multiply(box, (width - 1, height - 1) * 2).tolist()
+        ImageDraw.Draw(image).rectangle(corners, outline=BOX_COLOUR, width=2)
+    return _encoded(image, "jpeg")
 
 
 def weights(w: np.ndarray) -> str:

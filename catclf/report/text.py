@@ -19,7 +19,7 @@ def of_training(training: Training, path: str) -> list[str]:
         lines += ["", "Labels worth a second look:"]
         lines += [
             f"  {printable_path(example.path)}  labelled {label_of(example.is_cat)}, P(cat) {p:.4f}"
-            for example, p in training.suspects[:NAMED_SUSPECTS]
+            for example, p, _ in training.suspects[:NAMED_SUSPECTS]
         ]
     return [*lines, "", f"Saved {printable_path(path)}"]
 
@@ -29,7 +29,7 @@ def of_evaluation(evaluation: Evaluation) -> list[str]:
     tp, fn, fp, tn = (metrics.confusion[cell] for cell in CELLS)
     return [
         f"Data       {wording.classes(metrics.images, tp + fn)}",
-        f"Features   {evaluation.model.features.name}",
+        f"Features   {wording.features(evaluation.model)}",
         f"Threshold  {evaluation.scored.threshold:g}",
         "",
         *_table({"These images": metrics}),
@@ -58,7 +58,7 @@ def of_model(model: Model, path: str) -> list[str]:
 
 def _model_text(model: Model, notes: list[str]) -> list[str]:
     lines = [
-        f"Features   {model.features.name}, {model.features.size:,} values",
+        f"Features   {wording.features(model)}",
         f"Solver     {printable(wording.solver(model))}",
         "",
     ]

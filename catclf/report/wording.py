@@ -3,6 +3,7 @@
 from catclf._support.words import count
 from catclf.evaluation import Findings, conflicting
 from catclf.models.model import Model
+from catclf.models.scorers import stages
 
 TITLES = {
     "train": "Training images (fitted)",
@@ -53,3 +54,10 @@ def data_notes(findings: Findings) -> list[str]:
             "so the scores speak for that scene only."
         )
     return notes
+
+
+def features(model: Model) -> str:
+    *screens, head = (stage.features for stage in stages(model.scorer))
+    each = f" for each of {head.patches} patches" if head.patches > 1 else ""
+    after = "".join(f", where {screen.name} is unsure" for screen in screens)
+    return f"{head.name}, {head.size:,} values{each}{after}"

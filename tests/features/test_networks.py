@@ -32,7 +32,7 @@ def first_run(tmp_path):
 @pytest.fixture
 def hub(network):
     """A local stand-in for huggingface.co that serves MobileNet's real weights."""
-    network("mobilenet")
+    network("mobilenet-448")
     weights, hub = MOBILENET.fetch(), SimpleNamespace(token=None, failures=[])
 
     class Handler(http.server.BaseHTTPRequestHandler):
@@ -83,10 +83,10 @@ def test_the_model_file_brings_its_features_and_batches_change_nothing(name, net
 
 
 def test_a_warm_run_loads_no_downloader_and_leaves_no_trace(network, tmp_path):
-    network("mobilenet")
+    network("mobilenet-448")
     (tmp_path / "home").mkdir()
     env = {"PYTHONPROFILEIMPORTTIME": "1", "HOME": str(tmp_path / "home")}
-    err = run("predict", "-m", "builtin", CAT, env=env | {"ORT_DISABLE_TELEMETRY": "0"}).err
+    err = run("predict", "-m", "builtin-fast", CAT, env=env | {"ORT_DISABLE_TELEMETRY": "0"}).err
     imported = {line.split("|")[-1].strip() for line in err.splitlines()}
     assert "onnxruntime" in imported
     assert not imported & {"huggingface_hub", "onnx", "ssl", "matplotlib"}
@@ -94,30 +94,34 @@ def test_a_warm_run_loads_no_downloader_and_leaves_no_trace(network, tmp_path):
 
 
 def test_two_first_runs_at_once_and_then_a_damaged_cache(hub, first_run):
-    env, expected = first_run | hub.env, run("predict", "-m", "builtin", CAT).out
+    env, expected = first_run | hub.env, run("predict", "-m", "builtin-fast", CAT).out
     with ThreadPoolExecutor() as pool:
-        both = list(pool.map(lambda _: run("predict", "-m", "builtin", CAT, env=env), range(2)))
+        both = list(
+            pool.map(lambda _: run("predict", "-m", "builtin-fast", CAT, env=env), range(2))
+        )
     assert [result.out for result in both] == [expected] * 2
     assert "downloading timm/mobilenetv3_large_100.ra_in1k (22 MB)" in both[0].err + both[1].err
 
     [graph], [weights] = Path("cache").glob("*.onnx"), Path("hub").rglob("model.safetensors")
     damage(graph)
-    rebuilt = run("predict", "-m", "builtin", CAT, env=first_run | OFFLINE)
+    rebuilt = run("predict", "-m", "builtin-fast", CAT, env=first_run | OFFLINE)
     assert (rebuilt.out, rebuilt.err) == (expected, "")
     damage(graph)
     damage(weights)
-    assert run("predict", "-m", "builtin", CAT, env=env).out == expected
+    assert run("predict", "-m", "builtin-fast", CAT, env=env).out == expected
 
 
 def test_a_busy_mirror_that_wants_the_user_s_token(hub, first_run):
     hub.token, hub.failures = "hf_example", [429, 503]
     env = first_run | hub.env | {"HF_TOKEN": hub.token}
-    assert probabilities("-m", "builtin", CAT, env=env) == probabilities("-m", "builtin", CAT)
+    assert probabilities("-m", "builtin-fast", CAT, env=env) == probabilities(
+        "-m", "builtin-fast", CAT
+    )
     assert hub.failures == []
 
 
 def test_no_connection_is_one_line_that_names_the_way_round(first_run):
-    line = refusal("predict", "-m", "builtin", CAT, env=first_run | OFFLINE)
+    line = refusal("predict", "-m", "builtin-fast", CAT, env=first_run | OFFLINE)
     assert "cannot download timm/" in line
     assert "CATCLF_WEIGHTS" in line
 
@@ -126,9 +130,11 @@ def test_weights_from_a_folder(network, first_run):
     network("mobilenet")
     env = first_run | OFFLINE | {"CATCLF_WEIGHTS": "."}
     Path("model.safetensors").write_bytes(b"cut short")
-    assert "no intact weights" in refusal("predict", "-m", "builtin", CAT, env=env)
+    assert "no intact weights" in refusal("predict", "-m", "builtin-fast", CAT, env=env)
     Path("model.safetensors").write_bytes(MOBILENET.fetch())
-    assert probabilities("-m", "builtin", CAT, env=env) == probabilities("-m", "builtin", CAT)
+    assert probabilities("-m", "builtin-fast", CAT, env=env) == probabilities(
+        "-m", "builtin-fast", CAT
+    )
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ from support import (
     view,
 )
 
+import catclf
 from catclf import ImageError
 
 pillow_heif.register_heif_opener()
@@ -86,9 +87,9 @@ def test_every_format(model):
     assert len(records(".")) == len(LOSSLESS) + len(LOSSY) + 6
 
 
-@pytest.mark.parametrize("name", ["builtin", "builtin-large"])
+@pytest.mark.parametrize("name", ["builtin-fast", "builtin-large"])
 def test_networks_see_one_picture_too(name, network):
-    network("mobilenet" if name == "builtin" else "dinov2")
+    network(catclf.load(name).features.name)
     picture, exif = Image.open(CAT).resize((320, 240)), Image.Exif()
     exif[0x0112] = 6
     picture.save("a.png")

@@ -130,8 +130,8 @@ def test_a_damaged_text_heap_does_not_hang(model):
 @settings(max_examples=300)
 @given(data=st.data())
 def test_damage_gives_an_error_or_the_same_weights(data):
-    intact = catclf.load("builtin-large")
-    damaged = bytearray((ROOT / "catclf" / "models" / "builtin-large.h5").read_bytes())
+    intact = catclf.load("builtin-fast")
+    damaged = bytearray((ROOT / "catclf" / "models" / "builtin-fast.h5").read_bytes())
     places = st.integers(0, len(damaged) - 1)
     for place, value in data.draw(st.lists(st.tuples(places, st.integers(0, 255)), max_size=3)):
         damaged[place] = value

@@ -1,0 +1,46 @@
+"""A fit's Hessian in compact form: how much its cost would rise for each change of (w, b)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from catclf.maths.logistic import Array
+from catclf.maths.matrix import orthonormal
+
+
+@dataclass(frozen=True)
+class Curvature:
+    """H = RᵀR + λI over the n + 1 values (w, b), where λ leaves b alone."""
+
+    root: Array  # R, of shape (r, n + 1)
+    l2: float
+
+    @staticmethod
+    def of(rows: Array, l2: float, most: int) -> "Curvature":
+        """For H = rowsᵀrows + λI, with R cut to its `most` stiffest directions.
+
+        What is cut is spread evenly over the other directions, as a larger λ.
+        """
+        rows = rows.astype(np.float64)
+        whole, size = float(np.vdot(rows, rows)), rows.shape[1]
+        if len(rows) > most and size <= most:
+            squares, directions = np.linalg.eigh(rows.T @ rows)
+            return Curvature(np.sqrt(squares.clip(0))[:, None] * directions.T, l2)
+        if len(rows) > most:
+            probe = np.random.default_rng(0).standard_normal((size, most))
+            rows = orthonormal(rows @ probe).T @ rows
+            l2 += max(0, whole - float(np.vdot(rows, rows))) / (size - most)
+        return Curvature(np.linalg.eigh(rows @ rows.T)[1].T @ rows, l2)
+
+    def times(self, change: Array) -> Array:
+        """H · change, for one change or a row of each."""
+        product: Array = (change @ self.root.T) @ self.root
+        product[..., :-1] += self.l2 * change[..., :-1]
+        return product
+
+    def solve(self, gradient: Array) -> Array:
+        """About H⁻¹ · gradient. R's rows are orthogonal, so each direction is a division."""
+        stiffness = np.einsum("ij,ij->i", self.root, self.root)
+        along = (self.root @ gradient) / (stiffness + self.l2)
+        step: Array = (gradient - along @ self.root) / self.l2
+        return step

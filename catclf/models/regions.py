@@ -1,0 +1,73 @@
+"""From a square map of scores to a box round the cat, and a crop worth a closer look."""
+
+import math
+
+import numpy as np
+
+from catclf.images.picture import Box
+
+
+def as_map(scores: np.ndarray) -> np.ndarray:
+    return scores.reshape(math.isqrt(scores.size), -1)
+
+
+def around_peak(scores: np.ndarray, cut_off: float, reach: int = 1) -> Box:
+    """The box of the best cell, and of those at `cut_off` or more that chain to it.
+
+    A chain's steps are at most `reach` cells, so a look-alike across the room is left out.
+    """
+    n, hot = len(scores), np.argwhere(scores >= min(cut_off, scores.max()))
+    near = np.abs(hot[:, None] - hot).max(axis=2) <= reach
+    joined = np.arange(len(hot)) == scores[tuple(hot.T)].argmax()
+    while ((grown := near[joined].any(axis=0)) != joined).any():
+        joined = grown
+    (top, left), (bottom, right) = (
+        hot[joined].min(axis=0).tolist(),
+        hot[joined].max(axis=0).tolist(),
+    )
+    return left / n, top / n, (right + 1) / n, (bottom + 1) / n
+
+
+def square_round(box: Box, size: tuple[float, float], margin: float, least: float) -> Box:
+    """A square in pixels, `margin` times the box's extent and at least `least` of the short side.
+
+    It is moved, and if need be cut, to lie inside the picture.
+    """
+    (left, top, right, bottom), (width, height) = box, size
+    side = max(margin * max((right - left) * width, (bottom - top) * height), least * min(size))
+    wide, high = min(1, side / width), min(1, side / height)
+    x = min(max(0, (left + right - wide) / 2), 1 - wide)
+    y = min(max(0, (top + bottom - high) / 2), 1 - high)
+    return x, y, min(1, x + wide), min(1, y + high)
+
+
+def within(crop: Box, box: Box) -> Box:
+    """A box in a crop, as a box in the whole picture."""
+    x, y, wide, high = crop[0], crop[1], crop[2] - crop[0], crop[3] - crop[1]
+    left, top, right, bottom = box
+    return x + left * wide, y + top * high, min(1.0, x + right * wide), min(1.0, y + bottom * high)
+
+
+def without(scores: np.ndarray, box: Box) -> np.ndarray:
+    """The map with the cells in this box brought down to its lowest score."""
+    centres = (np.arange(len(scores)) + 0.5) / len(scores)
+    left, top, right, bottom = box
+    inside = np.outer((top < centres) & (centres < bottom), (left < centres) & (centres < right))
+    return np.where(inside, scores.min(), scores)
+
+
+def pixels(box: Box, size: tuple[int, int]) -> tuple[float, float]:
+    return (box[2] - box[0]) * size[0], (box[3] - box[1]) * size[1]
+
+
+def area(box: Box) -> float:
+    return max(0, box[2] - box[0]) * max(0, box[3] - box[1])
+
+
+def shared_area(a: Box, b: Box) -> float:
+    return area((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])))
+
+
+def rounded(box: Box) -> Box:
+    left, top, right, bottom = (round(edge, 4) for edge in box)
+    return left, top, right, bottom

@@ -1,0 +1,90 @@
+"""From DATA to a model, with honest scores."""
+
+import os
+from dataclasses import dataclass, replace
+
+from catclf._support.progress import Progress, silent
+from catclf._support.version import __version__
+from catclf.datasets import layouts, samples
+from catclf.datasets.examples import Example
+from catclf.errors import DataError
+from catclf.errors import OptionError as OptionError
+from catclf.errors import TrainingError as TrainingError
+from catclf.evaluation import Findings, Mistake, Scored
+from catclf.features.sets import by_name
+from catclf.maths import fitting as fitting
+from catclf.maths import folds
+from catclf.maths.conjugate import NotConverged as NotConverged
+from catclf.maths.descent import Diverged as Diverged
+from catclf.models.model import Model, label_of
+from catclf.models.record import Record as Record
+from catclf.models.scorers import Linear as Linear
+from catclf.training import fitters
+from catclf.training.options import Options
+
+MOST_SUSPECTS = 100
+
+
+@dataclass(frozen=True)
+class Training:
+    model: Model
+    data: str
+    costs: list[float]
+    scored: dict[str, Scored]  # those of train, validation, test and test_unseen that exist
+    findings: Findings
+
+    @property
+    def suspects(self) -> list[Mistake]:
+        """The training images whose labels the out-of-fold models most firmly dispute."""
+        validation = self.scored.get("validation")
+        return validation.mistakes[:MOST_SUSPECTS] if validation else []
+
+
+def run(data: str | os.PathLike[str], options: Options, progress: Progress = silent) -> Training:
+    features = by_name(options.features)
+    dataset = layouts.discover(os.fspath(data), options.cat)
+    if dataset.train is None:
+        raise DataError(f"{data}: has no train/ split; add one, or pass the folder to be fitted")
+    _check_both_classes(dataset.train.path, dataset.train.examples)
+    train = samples.load(dataset.train, features, progress)
+    _check_both_classes(dataset.train.path, train.examples)
+
+    groups = samples.find_copies(train).groups
+    held_out = folds.assign(train.y, groups, options.seed)
+    fit = fitters.fit(train, features, held_out, options, progress)
+    tests = (
+        [samples.scored(dataset.test, fit.head.score, features, progress)] if dataset.test else []
+    )
+    found = samples.find_copies(train, *tests)
+
+    scored = {"train": Scored.of(train, fit.fitted, groups)}
+    if fit.held_out is not None:
+        scored["validation"] = Scored.of(train, fit.held_out, groups)
+    for test in tests:
+        test_groups = found.groups[len(train.y) :]
+        scored["test"] = Scored.of(test, test.results, test_groups)
+        # A group is numbered by its first image, and the training images come first.
+        if (unseen := test_groups >= len(train.y)).any():
+            scored["test_unseen"] = scored["test"].only(unseen)
+
+    settings: dict[str, str | int | float] = {
+        "catclf_version": __version__,
+        "images": len(train.y),
+        "cats": int(train.y.sum()),
+        "solver": options.solver,
+        "seed": options.seed,
+        "folds": held_out.shape[1],
+    }
+    scores = {name: part.metrics for name, part in scored.items()}
+    record = replace(fit.record, settings=settings | fit.record.settings, scores=scores)
+    findings = Findings.of(found, train, *tests)
+    return Training(Model(fit.head, record), os.fspath(data), fit.costs, scored, findings)
+
+
+def _check_both_classes(path: str, examples: list[Example]) -> None:
+    for is_cat in (True, False):
+        if not any(example.is_cat == is_cat for example in examples):
+            raise DataError(
+                f"{path}: no usable {label_of(is_cat)} images; training needs both classes, "
+                "so add some"
+            )

@@ -1,0 +1,98 @@
+"""Fit a scorer by the method that suits its features, and score each image with and without it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from catclf._support.progress import Progress
+from catclf.datasets import samples
+from catclf.errors import TrainingError
+from catclf.features.sets import FeatureSet
+from catclf.maths import bags, fitting
+from catclf.maths.conjugate import NotConverged
+from catclf.maths.descent import Diverged
+from catclf.models.record import Record
+from catclf.models.scorers import Head, Linear, Score, head_for
+from catclf.training.options import Options
+
+LEARNING_RATE, ITERATIONS = 0.005, 2000
+
+
+@dataclass(frozen=True)
+class Fit:
+    head: Head
+    fitted: list[Score]
+    held_out: list[Score] | None  # each by the model that was fitted without that image's fold
+    record: Record
+    costs: list[float] = field(default_factory=list)  # before every 100th step of descent
+
+
+def fit(
+    train: samples.Samples[None],
+    features: FeatureSet,
+    held_out: np.ndarray,
+    options: Options,
+    progress: Progress,
+) -> Fit:
+    if features.patches > 1:
+        return _patchwise(train, features, held_out, options, progress)
+    problem = (features.vectors(train.rows)[:, 0], features.scale, train.y, held_out)
+    settings: dict[str, str | int | float] = {"balanced": True}
+    rate, steps = options.learning_rate or LEARNING_RATE, options.iterations or ITERATIONS
+    try:
+        if options.solver == "gd":
+            l2, balanced = options.l2 or 0.0, bool(options.balanced)
+            settings = {"learning_rate": rate, "iterations": steps, "balanced": balanced}
+            with progress("Descending", steps) as tick:
+                fitted = fitting.fit_gd(
+                    *problem, l2=l2, rate=rate, steps=steps, balanced=balanced, tick=tick
+                )
+        else:
+            with progress("Fitting", None) as tick:
+                fitted = fitting.fit_auto(*problem, l2=options.l2, tick=tick)
+    except Diverged as error:
+        raise TrainingError(
+            f"gradient descent diverged at learning rate {rate:g}: {error}; "
+            "lower --learning-rate, or use --solver auto"
+        ) from error
+    except NotConverged as error:
+        raise TrainingError(f"{error}; pass a higher --l2") from error
+
+    head = Linear(features, fitted.w, fitted.b)
+    return Fit(
+        head,
+        list(map(Score, head.logits(train.rows).tolist())),
+        None if fitted.out_of_fold is None else list(map(Score, fitted.out_of_fold.tolist())),
+        Record(settings | {"l2": fitted.l2}, descent=fitted.descent, search=fitted.search),
+        fitted.costs,
+    )
+
+
+def _patchwise(
+    train: samples.Samples[None],
+    features: FeatureSet,
+    held_out: np.ndarray,
+    options: Options,
+    progress: Progress,
+) -> Fit:
+    data = bags.Bags(features.vectors(train.rows), features.scale)
+    with progress("Fitting", None) as tick:
+        thetas, l2, search = bags.fit(data, train.y, held_out, l2=options.l2, tick=tick)
+    head, *others = (head_for(features, theta[:-1], theta[-1]) for theta in thetas)
+    return Fit(
+        head,
+        answers(train, [head] * len(train.y), progress),
+        answers(train, [others[f] for f in held_out.argmax(axis=1)], progress) if others else None,
+        Record({"balanced": True, "l2": l2}, search=search),
+    )
+
+
+def answers(train: samples.Samples[None], heads: Sequence[Head], progress: Progress) -> list[Score]:
+    """What `predict` would say of each image with its own head, closer look included."""
+    scores = [head.first_look(row) for head, row in zip(heads, train.rows, strict=True)]
+    unsure = [i for i, head in enumerate(heads) if not head.is_final(scores[i])]
+    jobs = [(train.examples[i], heads[i].score) for i in unsure]
+    for i, score in zip(unsure, samples.revisit(jobs, heads[0].features, progress), strict=True):
+        scores[i] = score
+    return scores

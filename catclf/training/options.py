@@ -1,0 +1,56 @@
+"""The settings of `catclf train`, checked."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from catclf.errors import OptionError
+
+NUMBERS = {"l2": float, "learning_rate": float, "iterations": int, "seed": int, "balanced": bool}
+
+
+@dataclass(kw_only=True)
+class Options:
+    """The settings of `catclf train`. None means that the user did not give one."""
+
+    features: str = "pixels"
+    solver: str = "auto"
+    l2: float | None = None
+    learning_rate: float | None = None
+    iterations: int | None = None
+    balanced: bool | None = None
+    seed: int = 0
+    cat: str | Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for name, kind in NUMBERS.items():  # NumPy's numbers would not save as JSON
+            if (value := getattr(self, name)) is not None:
+                setattr(self, name, _plain(value, kind, name))
+        if self.solver not in ("auto", "gd"):
+            raise OptionError(f"unknown solver '{self.solver}'; choose auto or gd")
+        for name in ("learning_rate", "iterations", "balanced"):
+            if self.solver != "gd" and getattr(self, name) is not None:
+                option = "--" + name.replace("_", "-")
+                raise OptionError(f"{option} applies only to --solver gd; add that, or drop it")
+        if self.solver == "gd" and self.features == "patches":
+            raise OptionError("--solver gd does not apply to --features patches; drop it")
+        if self.l2 is not None and not 0 <= self.l2 < 1e100:
+            raise OptionError(f"--l2 must be a finite number, 0 or more, not {self.l2:g}")
+        if self.l2 == 0 and self.solver == "auto":
+            raise OptionError("--l2 0 may leave no optimum to find; raise it, or use --solver gd")
+        if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
+            raise OptionError(f"--learning-rate must be above 0, not {self.learning_rate:g}")
+        if self.iterations is not None and self.iterations < 1:
+            raise OptionError(f"--iterations must be 1 or more, not {self.iterations}")
+        if not 0 <= self.seed < 2**63:
+            raise OptionError(f"--seed must be from 0 to 2^63 - 1, not {self.seed}")
+
+
+def _plain(value: Any, kind: type, name: str) -> Any:
+    with suppress(TypeError, ValueError, OverflowError):
+        if (plain := kind(value)) == value or (kind is float and math.isnan(value)):
+            return plain
+    expected = {float: "a number", int: "a whole number", bool: "True or False"}[kind]
+    raise OptionError(f"{name} must be {expected}, not {value!r}")

@@ -1,0 +1,65 @@
+"""Train the locator of the `mobilenet-448` features: `python locator.py DATA WORK`.
+
+It is a logistic regression that tells whether one of MobileNet's 14×14 cells lies in a cat's box.
+Saved models depend on the shipped one, so a new locator needs a feature set with a new name.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+import scenes
+
+from catclf._support.parallel import ordered_map
+from catclf.features import graphs
+from catclf.features.weights import MOBILENET
+from catclf.images.inputs import item_of
+from catclf.maths import bags
+from catclf.maths.curvature import Curvature
+
+L2 = 3000
+CENTRES = (np.arange(14) + 0.5) / 14
+
+
+def network():
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    g, options = graphs.Graph(448), onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    cells, _ = graphs.mobilenet_layers(g, safetensors.numpy.load(MOBILENET.fetch()))
+    return onnxruntime.InferenceSession(g.serialise(cells), options)
+
+
+def labelled_cells(photo, session):
+    """A sample of cells: as many inside a cat's box as outside, and fewer from a made picture."""
+    with item_of(photo.path, "").open() as picture:
+        [cells] = session.run(None, {"image": picture.view(448)[None]})
+    left, top, right, bottom = photo.box or (0, 0, 0, 0)
+    inside = np.outer((top < CENTRES) & (bottom > CENTRES), (left < CENTRES) & (right > CENTRES))
+    count = (24 if photo.box else 8) if photo.kind == "published" else 4
+    rng, sides = np.random.default_rng(photo.source), (inside, ~inside)
+    chosen = np.concatenate([rng.choice(np.flatnonzero(s), count) for s in sides if s.any()])
+    return cells.reshape(960, -1).T[chosen], inside.ravel()[chosen]
+
+
+def main(data, work):
+    photos, session = scenes.published(data), network()
+    photos += scenes.made(photos, work / "made")
+    usable = [photo for photo in photos if photo.box or not photo.is_cat]
+    found = list(ordered_map(lambda photo: labelled_cells(photo, session), usable))
+    X, y = map(np.concatenate, zip(*found, strict=True))
+    [theta] = bags.minimise(
+        bags.Bags(X[:, None], 1),
+        y * 1.0,
+        np.ones((1, len(y))),
+        start=np.zeros((1, 961)),
+        penalty=Curvature(np.zeros((0, 961)), L2),
+    )
+    np.save(graphs.LOCATOR, theta.astype(np.float32))
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from catclf.models import regions
+
+
+def test_the_box_holds_the_peak_and_leaves_out_a_far_look_alike():
+    scores = np.zeros((8, 8))
+    scores[1:3, 4:7], scores[2, 5], scores[7, 0] = 5, 9, 8
+    assert regions.around_peak(scores, 4) == (4 / 8, 1 / 8, 7 / 8, 3 / 8)
+    assert regions.around_peak(scores, 99) == (5 / 8, 2 / 8, 6 / 8, 3 / 8)
+    assert regions.around_peak(regions.without(scores, (0.5, 0, 1, 0.5)), 4) == (0, 7 / 8, 1 / 8, 1)
+
+
+@given(row=st.integers(0, 15), column=st.integers(0, 15), width=st.integers(500, 4000))
+def test_a_crop_is_square_inside_the_picture_and_round_its_patch(row, column, width):
+    box = (column / 16, row / 16, (column + 1) / 16, (row + 1) / 16)
+    crop = regions.square_round(box, (width, 1000), 1.8, 0.3)
+    wide, high = regions.pixels(crop, (width, 1000))
+    assert wide == pytest.approx(high)
+    assert 0 <= min(crop) <= max(crop) <= 1
+    assert regions.shared_area(crop, box) == pytest.approx(regions.area(box))
