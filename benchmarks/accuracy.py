@@ -1,6 +1,8 @@
-"""Print the accuracy figures of docs/models.md, given a folder with catvnoncat/ and photos/."""
+"""Print the accuracy figures of docs/models.md: `python accuracy.py DATA [MODEL...]`."""
 
+import csv
 import random
+import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -8,15 +10,19 @@ from pathlib import Path
 from PIL import Image
 
 import catclf
+from catclf.models import regions
 
 DATA = Path(sys.argv[1])
-PHOTOS, COURSE = DATA / "photos", DATA / "catvnoncat"
-DRAWINGS = Path(__file__).parent.parent / "data"
+PHOTOS, SCENES, COURSE = DATA / "photos", DATA / "scenes" / "test", DATA / "catvnoncat"
+PORCH = DATA / "camera" / "porch"
+FEATURES = ("pixels", "mobilenet", "dinov2", "patches")
 
-
-def score(metrics):
-    right = round(metrics.accuracy * metrics.images)
-    return f"{metrics.accuracy:.1%} ({right:,}/{metrics.images:,})"
+with open(DATA / "scenes-sources.csv") as file:
+    BOXES = {
+        str(DATA / row["path"]): [float(row[key]) for key in ("x0", "y0", "x1", "y1")]
+        for row in csv.DictReader(file)
+        if row["x0"] and row["path"].startswith("scenes/test/cat/")
+    }
 
 
 def from_ten_a_class(features, seed):
@@ -29,30 +35,50 @@ def from_ten_a_class(features, seed):
         return catclf.evaluate(catclf.train(folder, features=features), PHOTOS).accuracy
 
 
-def small_cats(fraction):
-    """Each test cat at that fraction of the width and height, somewhere on a photo of scenery."""
-    rng, side = random.Random(0), round(640 * fraction)
-    scenes = sorted((PHOTOS / "test" / "noncat").glob("intel-*"))
-    for path in sorted((PHOTOS / "test" / "cat").iterdir()):
-        scene = Image.open(rng.choice(scenes)).convert("RGB").resize((640, 640))
-        corner = rng.randrange(640 - side), rng.randrange(640 - side)
-        scene.paste(Image.open(path).resize((side, side)), corner)
-        yield scene
+def large_photos(label):
+    """60 test portraits, each 400 px wide somewhere in a 12-megapixel scene with no cat."""
+    rng = random.Random(0)
+    rooms = rng.sample(sorted((SCENES / "noncat").glob("voc*")), 60)
+    pets = rng.sample(sorted((PHOTOS / "test" / label).glob("asirra*")), 60)
+    for room, pet in zip(rooms, map(Image.open, pets), strict=True):
+        photo = Image.open(room).convert("RGB").resize((4000, 3000))
+        pet = pet.resize((400, 400 * pet.height // pet.width))
+        photo.paste(pet, (rng.randrange(3600), rng.randrange(3000 - pet.height)))
+        yield photo
 
 
-for features in ("pixels", "mobilenet", "dinov2"):
-    photos, course = (catclf.train(data, features=features).scores for data in (PHOTOS, COURSE))
-    few = [from_ten_a_class(features, seed) for seed in range(5)]
-    print(features)
-    print("  photos: out-of-fold", score(photos["validation"]), "test", score(photos["test"]))
-    print(f"  ten photos a class: {min(few):.1%} to {max(few):.1%}")
-    print("  course: out-of-fold", score(course["validation"]), "test", score(course["test"]))
+def overlap(a, b):
+    both = regions.shared_area(a, b)
+    return both / (regions.area(a) + regions.area(b) - both)
 
-for name in ("builtin", "builtin-large"):
+
+def ready_trained(name):
     model = catclf.load(name)
-    print(name)
-    print("  photos: test", score(catclf.evaluate(model, PHOTOS)))
-    print(f"  drawn cats found: {catclf.evaluate(model, DRAWINGS).recall:.0%}")
-    for part in (2, 4, 8):
-        found = [answer.label == "cat" for answer in model.predict(small_cats(1 / part))]
-        print(f"  cats found at 1/{part} of the width: {sum(found) / len(found):.0%}")
+
+    def cats_in(folder):
+        answers = model.predict(sorted(folder.iterdir()))
+        return {answer.path: answer.box for answer in answers if answer.label == "cat"}
+
+    found = cats_in(SCENES / "cat")
+    small = sum(path in found for path, box in BOXES.items() if regions.area(box) < 0.1)
+    iou = statistics.median(overlap(found[path], BOXES[path]) for path in found.keys() & BOXES)
+    print(f"{name}\n  scenes: {len(found)} cats, {small} small ones,", end=" ")
+    print(f"{len(cats_in(SCENES / 'noncat'))} false alarms, median IoU {iou:.2f}")
+    print("  porch, called cat:", {f.name: len(cats_in(f)) for f in sorted(PORCH.iterdir())})
+    print(f"  portraits: {catclf.evaluate(model, PHOTOS).accuracy:.1%}")
+    for label in ("cat", "noncat"):
+        called = sum(answer.label == "cat" for answer in model.predict(large_photos(label)))
+        print(f"  400 px {label} in 12 megapixels: {called} of 60 called cat", flush=True)
+
+
+def trained_with(features):
+    print(features)
+    for data in (PHOTOS, COURSE):
+        scores = catclf.train(data, features=features).scores
+        print(" ", data.name, *(f"{s} {scores[s].accuracy:.1%}" for s in ("validation", "test")))
+    few = [from_ten_a_class(features, seed) for seed in range(5)]
+    print(f"  ten photos a class: {min(few):.1%} to {max(few):.1%}", flush=True)
+
+
+for name in sys.argv[2:] or ("builtin-fast", "builtin", "builtin-large", *FEATURES):
+    (trained_with if name in FEATURES else ready_trained)(name)

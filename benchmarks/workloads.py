@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from catclf._support.progress import silent
-from catclf.datasets import layouts, samples
+from catclf.datasets import groups, layouts, samples
 from catclf.features.sets import by_name
 from catclf.images import inputs
 from catclf.maths import folds as folding
@@ -42,7 +42,12 @@ def large(photos: str, target: str) -> None:
 def folds(data: str, target: str) -> None:
     """catclf's own folds, so that the peer's validation loss is comparable."""
     train = samples.load(layouts.discover(data).train, by_name("pixels"), silent)
-    np.save(target, folding.assign(train.y, samples.find_copies(train).groups, seed=0))
+    np.save(
+        target,
+        folding.assign(
+            train.y, groups.of(train, by_name("pixels"), groups.ties(train)).clusters, seed=0
+        ),
+    )
 
 
 def tensors(photos: str, target: str) -> None:

@@ -10,16 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from catclf._support.progress import Progress, silent
-from catclf.datasets import layouts, samples
-from catclf.datasets.copies import Copies
+from catclf.datasets import copies, groups, layouts, samples
 from catclf.datasets.examples import Example
+from catclf.datasets.groups import Ties
 from catclf.errors import DataError, ImageError
 from catclf.images.picture import Box
 from catclf.maths import metrics
 from catclf.maths.logistic import sigmoid
 from catclf.models import verdict
 from catclf.models.model import Model, check_threshold
+from catclf.models.record import Evidence
 from catclf.models.scorers import Score, stages
+
+MOST_SUSPECTS = 100
 
 
 class Mistake(NamedTuple):
@@ -30,7 +33,7 @@ class Mistake(NamedTuple):
 
 @dataclass(frozen=True)
 class Scored:
-    """Labelled images, each with a score and the number of its group of copies."""
+    """Labelled images, each with a score and the number of its group."""
 
     examples: list[Example]
     y: np.ndarray
@@ -55,13 +58,25 @@ class Scored:
     def metrics(self) -> metrics.Metrics:
         return metrics.measure(self.z, self.y, self.groups, self.threshold)
 
+    @property
+    def evidence(self) -> Evidence:
+        worths = (metrics.worth(self.groups[own]) for own in (self.y, ~self.y))
+        return Evidence(*(max(1, round(worth, 1)) for worth in worths))
+
     @cached_property
     def mistakes(self) -> list[Mistake]:
         """Each image that is called wrongly, the most confident first."""
-        p = sigmoid(self.z).tolist()
+        return self._described(metrics.mistakes(self.z, self.y, self.threshold))
+
+    @cached_property
+    def suspects(self) -> list[Mistake]:
+        """The images that are more likely labelled wrongly than called wrongly, the worst first."""
+        return self._described(metrics.disputed(self.z, self.y)[:MOST_SUSPECTS])
+
+    def _described(self, indices: np.ndarray) -> list[Mistake]:
         return [
-            Mistake(self.examples[i], p[i], None if self.y[i] else self.scores[i].box)
-            for i in metrics.mistakes(self.z, self.y, self.threshold).tolist()
+            Mistake(self.examples[i], p, None if self.y[i] else self.scores[i].box)
+            for i, p in zip(indices.tolist(), sigmoid(self.z[indices]).tolist(), strict=True)
         ]
 
     def only(self, kept: np.ndarray) -> "Scored":
@@ -75,18 +90,17 @@ class Findings:
 
     skipped: list[ImageError]
     copies: list[list[Example]]  # sets with conflicting labels come first
-    frames: int
 
     @staticmethod
-    def of(found: Copies, *parts: samples.Samples[Any]) -> "Findings":
+    def of(tied: Ties, *parts: samples.Samples[Any]) -> "Findings":
         examples = [example for part in parts for example in part.examples]
-        sets = [[examples[index] for index in indices] for indices in found.sets()]
+        sets = [[examples[index] for index in indices] for indices in copies.sets(tied.copies)]
         sets.sort(key=conflicting, reverse=True)
-        return Findings([error for part in parts for error in part.skipped], sets, found.frames)
+        return Findings([error for part in parts for error in part.skipped], sets)
 
 
-def conflicting(copies: list[Example]) -> bool:
-    return len({example.is_cat for example in copies}) > 1
+def conflicting(versions: list[Example]) -> bool:
+    return len({example.is_cat for example in versions}) > 1
 
 
 @dataclass(frozen=True)
@@ -94,11 +108,16 @@ class Evaluation:
     model: Model
     data: str
     scored: Scored
+    fitted: int | None  # how many of the images the model was trained on, if it knows
+    unseen: Scored | None  # the others, less any that are versions of those
     findings: Findings
 
     @property
     def verdict(self) -> verdict.Verdict:
-        return verdict.advised(verdict.judge(self.scored.metrics), self.model.features.name)
+        scores, evidence = (
+            (self.unseen.metrics, self.unseen.evidence) if self.unseen else (None, None)
+        )
+        return verdict.of_evaluation(scores, evidence, self.fitted, self.model.features.name)
 
 
 def run(
@@ -114,7 +133,19 @@ def run(
     split = dataset.test if dataset.is_split else dataset.train
     if split is None:
         raise DataError(f"{data}: has no test/ or val/ split; pass the folder to be scored")
-    images = samples.scored(split, model.scorer.score, stages(model.scorer)[0].features, progress)
-    found = samples.find_copies(images)
-    scored = Scored.of(images, images.results, found.groups, threshold)
-    return Evaluation(model, split.path, scored, Findings.of(found, images))
+    features = stages(model.scorer)[0].features  # the ones that every picture gets
+    images = samples.scored(split, model.scorer.score, features, model.features.side, progress)
+    tied = groups.ties(images)
+    scored = Scored.of(images, images.results, groups.of(images, features, tied).groups, threshold)
+
+    digests = model.record.fitted
+    known = np.isin(images.traits["digest"], [] if digests is None else digests)
+    new = ~np.isin(scored.groups, scored.groups[known])
+    return Evaluation(
+        model,
+        split.path,
+        scored,
+        fitted=None if digests is None else int(known.sum()),
+        unseen=scored.only(new) if new.any() else None,
+        findings=Findings.of(tied, images),
+    )

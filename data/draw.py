@@ -1,43 +1,53 @@
 """Draw the starter set. `python data/draw.py [FOLDER]` makes the same pictures every time."""
 
+import cmath
 import colorsys
 import math
 import random
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
-from PIL import Image, ImageDraw
+import numpy as np
+from PIL import Image, ImageDraw, ImageFilter
 
 SEED = 1
 COUNTS = {"train": 120, "test": 40}  # of each class
 CANVAS = 256  # drawn large and shrunk, for smooth edges
 
+COATS = [  # the fur of cats and dogs, and its markings
+    ((232, 150, 70), (250, 205, 170)),
+    ((214, 124, 58), (120, 66, 36)),
+    ((240, 214, 170), (190, 130, 100)),
+    ((168, 126, 92), (232, 190, 170)),
+    ((160, 156, 156), (228, 180, 180)),
+    ((244, 236, 226), (228, 160, 150)),
+    ((112, 92, 84), (200, 150, 140)),
+]
+
 Point = tuple[float, float]
 Colour = tuple[int, ...]
 
 
-def colour(rng: random.Random, darkest: float, lightest: float) -> Colour:
-    rgb = colorsys.hsv_to_rgb(rng.random(), rng.uniform(0.1, 0.65), rng.uniform(darkest, lightest))
-    return tuple(round(255 * value) for value in rgb)
+def colour(rng: random.Random, darkest: float, lightest: float, richest: float = 0.65) -> Colour:
+    saturation, value = rng.uniform(0.05, richest), rng.uniform(darkest, lightest)
+    return tuple(round(255 * part) for part in colorsys.hsv_to_rgb(rng.random(), saturation, value))
 
 
 class Pen:
-    """Draws in a square from -1 to 1, moved, tilted and sized at random.
+    """Draws in a square from -1 to 1, which is centred at `centre`, `size` pixels wide each way."""
 
-    Both classes take their colours from here, so colour says nothing about the label.
-    """
-
-    def __init__(self, rng: random.Random) -> None:
-        self.rng = rng
-        self.image = Image.new("RGB", (CANVAS, CANVAS), colour(rng, 0.15, 0.45))
-        self.draw = ImageDraw.Draw(self.image)
-        self.draw.rectangle((0, rng.randint(150, 250), CANVAS, CANVAS), colour(rng, 0.15, 0.45))
-        self.main, self.trim = colour(rng, 0.6, 1), colour(rng, 0.6, 1)
+    def __init__(
+        self, image: Image.Image, rng: random.Random, centre: complex, size: float
+    ) -> None:
+        self.rng, self.draw, self.centre = rng, ImageDraw.Draw(image), centre
+        self.main, self.trim = colour(rng, 0.45, 1), colour(rng, 0.45, 1)
         self.ink = colour(rng, 0.05, 0.2)
-        self.centre = complex(rng.uniform(110, 146), rng.uniform(112, 148))
-        tilt = rng.uniform(-0.25, 0.25)
-        self.turn = rng.uniform(80, 112) * complex(math.cos(tilt), math.sin(tilt))
+        self.turn = cmath.rect(size, rng.uniform(-0.3, 0.3))
         self.flip = rng.choice((-1, 1))
+
+    def furry(self) -> None:
+        self.main, self.trim = self.rng.choice(COATS)
 
     def place(self, points: list[Point]) -> list[Point]:
         placed = [self.centre + self.turn * complex(self.flip * x, y) for x, y in points]
@@ -54,10 +64,11 @@ class Pen:
         self.shape(fill, *[(x + rx * math.cos(a), y + (ry or rx) * math.sin(a)) for a in angles])
 
     def line(self, fill: Colour, *points: Point, width: int = 4) -> None:
-        self.draw.line(self.place(list(points)), fill, width)
+        self.draw.line(self.place(list(points)), fill, round(width * abs(self.turn) / 90))
 
 
 def cat(pen: Pen) -> None:
+    pen.furry()
     width, ear = pen.rng.uniform(0.68, 0.85), pen.rng.uniform(0.8, 1.05)
     if pen.rng.random() < 0.5:
         pen.oval(pen.main, 0, 1.15, 0.6, 0.7)
@@ -82,6 +93,7 @@ def cat(pen: Pen) -> None:
 
 
 def dog(pen: Pen) -> None:
+    pen.furry()
     pen.oval(pen.main, 0, 0, 0.58, 0.72)
     for side in (-1, 1):
         pen.oval(pen.trim, side * 0.66, 0.05, 0.22, 0.55)
@@ -135,6 +147,37 @@ def boat(pen: Pen) -> None:
     pen.shape(pen.main, (-0.05, -0.7), (-0.65, 0.3), (-0.05, 0.3))
 
 
+def scene(subject: Callable[[Pen], None], rng: random.Random) -> Image.Image:
+    """The subject somewhere in a cluttered place. Nothing else depends on the label."""
+    image = Image.new("RGB", (CANVAS, CANVAS), colour(rng, 0.2, 1, richest=0.55))
+    horizon = rng.randint(90, 220)
+    ImageDraw.Draw(image).rectangle(
+        (0, horizon, CANVAS, CANVAS), colour(rng, 0.1, 0.9, richest=0.6)
+    )
+    for _ in range(rng.randint(2, 4)):
+        place = complex(rng.uniform(0, CANVAS), horizon + rng.uniform(-60, 30))
+        rng.choice((house, tree, flower))(Pen(image, rng, place, rng.uniform(25, 60)))
+    image = image.filter(ImageFilter.GaussianBlur(rng.uniform(1, 3)))  # out of focus
+    place = complex(rng.gauss(128, 12), rng.gauss(136, 12))
+    pen = Pen(image, rng, place, rng.uniform(62, 104))
+    if rng.random() < 0.5:  # or a warm colour alone would mean cat
+        pen.furry()
+    subject(pen)
+    return lit(image.reduce(CANVAS // 64), rng)
+
+
+def lit(image: Image.Image, rng: random.Random) -> Image.Image:
+    """Under tinted light from one side, with dapples of every size as in a photo."""
+    noise = np.random.default_rng(rng.getrandbits(32))
+    rows, columns = np.mgrid[-1:1:64j, -1:1:64j]
+    stops = rng.uniform(-0.7, 0.25) + rng.gauss(0, 0.25) * rows + rng.gauss(0, 0.25) * columns
+    for cells in (4, 8, 16, 32):
+        coarse = Image.fromarray(noise.standard_normal((cells, cells), np.float32))
+        stops += 0.9 / cells * np.asarray(coarse.resize((64, 64), Image.Resampling.BICUBIC))
+    light = 2 ** (stops[..., None] + noise.normal(0, 0.07, 3))
+    return Image.fromarray((np.asarray(image) * light).clip(0, 255).astype(np.uint8))
+
+
 def main(root: Path) -> None:
     rng = random.Random(SEED)
     classes = {"cat": [cat], "noncat": [dog, house, fish, tree, car, flower, boat]}
@@ -143,10 +186,9 @@ def main(root: Path) -> None:
             folder = root / split / label
             folder.mkdir(parents=True, exist_ok=True)
             for index in range(count):
-                pen, subject = Pen(rng), subjects[index % len(subjects)]
-                subject(pen)
+                subject = subjects[index % len(subjects)]
                 path = folder / f"{subject.__name__}-{index:03}.png"
-                pen.image.reduce(CANVAS // 64).save(path, optimize=True)
+                scene(subject, rng).save(path, optimize=True)
 
 
 if __name__ == "__main__":

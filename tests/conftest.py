@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import SHARED, STARTER, lacking
+from support import DRAWINGS, SHARED, lacking
 
 import catclf
 from catclf.features.sets import by_name
@@ -34,16 +34,16 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def starter_model(tmp_path_factory):
-    path = tmp_path_factory.mktemp("model") / "starter.h5"
-    catclf.train(STARTER).save(path)
+def drawings_model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "drawings.h5"
+    catclf.train(DRAWINGS).save(path)
     return path
 
 
 @pytest.fixture
-def model(starter_model):
-    """The starter set's model, also saved as the default model of the working folder."""
-    shutil.copy(starter_model, "catclf.h5")
+def model(drawings_model):
+    """The plain drawings' model, also saved as the default model of the working folder."""
+    shutil.copy(drawings_model, "catclf.h5")
     return catclf.load("catclf.h5")
 
 

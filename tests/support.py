@@ -17,9 +17,10 @@ from catclf.images import inputs
 
 ROOT = Path(__file__).parent.parent
 STARTER = ROOT / "data"
+DRAWINGS = ROOT / "tests" / "drawings"  # plain ones, which even pixels can tell apart
 SHARED = ROOT.parent / "shared" / "data"
-CATS = sorted((STARTER / "train" / "cat").iterdir())
-OTHERS = sorted((STARTER / "train" / "noncat").iterdir())
+CATS = sorted((DRAWINGS / "train" / "cat").iterdir())
+OTHERS = sorted((DRAWINGS / "train" / "noncat").iterdir())
 CAT, OTHER = CATS[0], OTHERS[0]
 CATCLF = Path(sys.executable).with_name("catclf")
 

@@ -9,8 +9,8 @@ from PIL import Image
 from support import (
     CAT,
     CATS,
+    DRAWINGS,
     OTHER,
-    STARTER,
     classes,
     course_file,
     pixels,
@@ -28,9 +28,9 @@ def test_train_save_load_and_evaluate_match_the_command_line(capfd):
     assert capfd.readouterr() == ("", "")
     run_json("train", "set", "--seed", 2)
     assert Path("api.h5").read_bytes() == Path("catclf.h5").read_bytes()
-    metrics = catclf.evaluate(catclf.load("api.h5"), STARTER)
+    metrics = catclf.evaluate(catclf.load("api.h5"), DRAWINGS)
     assert isinstance(metrics, catclf.Metrics)
-    assert metrics.log_loss == run_json("evaluate", STARTER)["log_loss"]
+    assert metrics.log_loss == run_json("evaluate", DRAWINGS)["log_loss"]
 
 
 def test_paths_images_and_arrays_give_one_answer(model):
@@ -80,7 +80,7 @@ def test_errors_are_the_package_s_own():
     with pytest.raises(catclf.DataError, match="no such file"):
         catclf.train("absent")
     with pytest.raises(catclf.OptionError, match="unknown features"):
-        catclf.train(STARTER, features="resnet")
+        catclf.train(DRAWINGS, features="resnet")
 
 
 def test_bytes_are_one_image(model):

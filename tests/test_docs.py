@@ -8,13 +8,13 @@ from pathlib import Path
 import h5py
 import pytest
 import typer.main
-from support import ROOT, STARTER, code_blocks, doc_section, probabilities, run, run_json
+from support import DRAWINGS, ROOT, code_blocks, doc_section, probabilities, run, run_json
 
 from catclf.cli.app import app
 
 GROUP = typer.main.get_command(app)
 COMMANDS = {"catclf": GROUP} | {f"catclf {name}": c for name, c in GROUP.commands.items()}
-PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md"), STARTER / "README.md"]
+PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md"), ROOT / "data" / "README.md"]
 
 
 def rows(section):
@@ -52,8 +52,8 @@ def test_no_page_names_an_option_that_does_not_exist():
 
 def test_json_keys():
     outputs = {
-        "train": run_json("train", STARTER),
-        "evaluate": run_json("evaluate", STARTER),
+        "train": run_json("train", DRAWINGS),
+        "evaluate": run_json("evaluate", DRAWINGS),
         "info": run_json("info"),
     }
     table = rows(doc_section("commands.md", "JSON"))
@@ -68,7 +68,7 @@ def test_environment_variables():
 
 
 def test_the_model_file_s_contents():
-    run("train", STARTER, "--solver", "gd")
+    run("train", DRAWINGS, "--solver", "gd")
     documented = quoted(*(row[0] for row in rows(doc_section("model-file.md", "Format version 1"))))
     with h5py.File("catclf.h5") as file:
         assert documented == {*file, *file.attrs}
@@ -76,7 +76,7 @@ def test_the_model_file_s_contents():
 
 @pytest.mark.parametrize("page", ["python.md", "model-file.md"])
 def test_python_examples_print_what_predict_does(page, model):
-    Path("data").symlink_to(STARTER)
+    Path("data").symlink_to(DRAWINGS)
     [code] = code_blocks((ROOT / "docs" / page).read_text())
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     [expected] = probabilities("data/test/cat/cat-000.png")

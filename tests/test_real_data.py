@@ -112,3 +112,10 @@ def test_half_size_copies_are_all_found_and_nothing_else(photos):
         image = Image.open(original)
         image.resize((image.width // 2, image.height // 2)).save(copy)
     assert sorted(run_json("train", "set")["copies"]) == sorted(pairs)
+
+
+def test_the_porch_validates_no_better_than_by_whole_visits(shared, network):
+    network("mobilenet")
+    result = run_json("train", shared / "camera/porch", "--cat", "cat", "--features", "mobilenet")
+    assert result["validation"]["confusion"]["fp"] >= 4
+    assert (result["verdict"]["grade"], result["copies"]) == ("unproven", [])

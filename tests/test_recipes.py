@@ -13,9 +13,9 @@ from support import (
     CAT,
     CATCLF,
     CATS,
+    DRAWINGS,
     OTHER,
     OTHERS,
-    STARTER,
     code_blocks,
     doc_section,
     need,
@@ -95,7 +95,7 @@ def test_keep_only_a_good_model():
     assert output(title, "jq") == ""  # training fails, and the rejected new.h5 is still there
     assert Path("catclf.h5").read_bytes() == kept
 
-    Path("labelled").symlink_to(STARTER / "train")
+    Path("labelled").symlink_to(DRAWINGS / "train")
     assert output(title, "jq") == "true\n"
     assert Path("catclf.h5").read_bytes() != kept
 

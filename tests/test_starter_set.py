@@ -2,9 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_score
-from support import CATS, OTHERS, STARTER, pixels
+from support import STARTER, pixels, probabilities, run_json
 
 
 def test_the_script_draws_the_set_that_is_kept(tmp_path):
@@ -16,10 +14,20 @@ def test_the_script_draws_the_set_that_is_kept(tmp_path):
         max(np.abs(pixels(a) * 1.0 - pixels(b)).mean() for a, b in zip(kept, drawn, strict=True))
         < 1
     )
-    assert sum(path.stat().st_size for path in kept) < 1_500_000
+    assert sum(path.stat().st_size for path in kept) < 2_500_000
 
 
-def test_colour_alone_does_not_separate_the_classes():
-    colours = [pixels(path).mean(axis=(0, 1)) / 255 for path in CATS + OTHERS]
-    labels = [1] * len(CATS) + [0] * len(OTHERS)
-    assert cross_val_score(LogisticRegression(C=100), colours, labels).mean() < 0.7
+def test_pixels_are_weak_and_the_advice_helps(network):
+    result = run_json("train", STARTER)
+    assert 0.62 < result["test"]["accuracy"] < 0.78
+    assert (result["verdict"]["grade"], result["suspects"], result["copies"]) == ("weak", [], [])
+    assert "--features mobilenet" in result["advice"]
+    network("mobilenet")
+    better = run_json("train", STARTER, "--features", "mobilenet")
+    assert (better["test"]["accuracy"] > 0.9, better["verdict"]["grade"]) == (True, "good")
+
+
+def test_its_model_is_seldom_sure_and_wrong_on_photos(shared):
+    run_json("train", STARTER)
+    cats, others = (probabilities(shared / "photos" / "test" / name) for name in ("cat", "noncat"))
+    assert np.r_[cats <= 0.1, others >= 0.9].mean() <= 0.02

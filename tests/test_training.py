@@ -2,15 +2,16 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import CAT, CATS, OTHERS, STARTER, classes, put, refusal, run, run_json
+from PIL import Image
+from support import CAT, CATS, DRAWINGS, classes, put, refusal, run, run_json
 
 METRICS = {"images", "accuracy", "balanced_accuracy", "precision", "recall", "auc", "log_loss"}
 METRICS |= {"baseline", "confusion"}
 
 
 @pytest.mark.parametrize("solver", ["auto", "gd"])
-def test_the_starter_set_trains(solver):
-    result = run_json("train", STARTER, "--solver", solver)
+def test_plain_drawings_train(solver):
+    result = run_json("train", DRAWINGS, "--solver", solver)
     assert (result["model"], result["features"]) == ("catclf.h5", "pixels")
     assert (result["images"], result["skipped"]) == (240, 0)
     assert len(result["costs"]) == (20 if solver == "gd" else 0)
@@ -20,21 +21,21 @@ def test_the_starter_set_trains(solver):
 
 
 def test_the_summary_gives_counts_settings_and_held_out_scores():
-    result, printed = run_json("train", STARTER), run("train", STARTER)
+    result, printed = run_json("train", DRAWINGS), run("train", DRAWINGS)
     assert printed.err == ""
     assert "\x1b" not in printed.out
     assert "120 cat, 120 non-cat" in printed.out
     assert f"L2 penalty {result['l2']:.4g}" in printed.out
     [line] = [line for line in printed.out.splitlines() if line.startswith("Validation")]
-    assert line.split()[2] == f"{result['validation']['accuracy']:.1%}"
+    assert line.split()[3] == f"{result['validation']['accuracy']:.1%}"
     assert line.endswith("50.0%")
-    assert result["suspects"][0] in printed.out
+    assert (result["suspects"], "second look" in printed.out) == ([], False)
     assert line in run("info").out
 
 
 def test_the_same_data_and_seed_give_the_same_file():
     for name, seed in ("a.h5", 3), ("b.h5", 3), ("c.h5", 4):
-        run("train", STARTER, "-m", name, "--seed", seed)
+        run("train", DRAWINGS, "-m", name, "--seed", seed)
     assert Path("a.h5").read_bytes() == Path("b.h5").read_bytes()
     assert run_json("info", "-m", "a.h5")["curve"] != run_json("info", "-m", "c.h5")["curve"]
 
@@ -71,7 +72,7 @@ def test_gradient_descent_weights_the_classes_only_when_asked():
     ],
 )
 def test_bad_settings_are_errors_and_save_nothing(options, message):
-    assert message in refusal("train", STARTER, *options.split())
+    assert message in refusal("train", DRAWINGS, *options.split())
     assert not Path("catclf.h5").exists()
 
 
@@ -87,12 +88,10 @@ def test_tiny_sets(solver):
 def test_repeats_in_the_test_split_do_not_decide_the_verdict():
     classes("set/train", count=30)
     shutil.copytree("set/train", "set/test")
-    for source in CATS[60:63]:
-        put(source, f"set/test/noncat/{source.name}")
-    put(OTHERS[60], "set/test/cat/new.png")
+    classes("set/test", count=16, names=("noncat", "cat"), start=60)
     result = run_json("train", "set")
-    assert (result["test"]["images"], result["test_unseen"]["images"]) == (64, 4)
-    assert result["test"]["accuracy"] > 0.9
+    assert (result["test"]["images"], result["test_unseen"]["images"]) == (92, 32)
+    assert result["test"]["accuracy"] > 0.6
     assert result["verdict"]["grade"] == "guessing"
     assert "repeats 60 training images" in run("train", "set").out
 
@@ -111,8 +110,46 @@ def test_bad_files_are_named_and_counted_and_move_no_label():
 
 
 def test_evaluate_takes_a_threshold_and_one_class(model):
-    assert run_json("evaluate", STARTER, "--threshold", 0)["confusion"]["fp"] == 40
-    put(CAT, "set/cat/a.png")
+    assert run_json("evaluate", DRAWINGS, "--threshold", 0)["confusion"]["fp"] == 40
+    put(DRAWINGS / "test" / "cat" / CAT.name, "set/cat/a.png")
     result = run_json("evaluate", "set")
     assert (result["accuracy"], result["auc"], result["balanced_accuracy"]) == (1, None, None)
     assert "all of one class" in run("evaluate", "set").out
+
+
+def test_a_tiny_test_split_does_not_outrank_the_validation():
+    classes("set/train", count=100)
+    classes("set/test", count=1, names=("noncat", "cat"), start=110)
+    result = run_json("train", "set")
+    assert (result["test"]["accuracy"], result["verdict"]["grade"]) == (0, "good")
+    assert "too small" in result["notes"][0]
+    assert run_json("info")["notes"] == result["notes"]
+    assert result["notes"][0] in run("info").out
+
+
+def test_evaluate_judges_only_by_images_that_were_not_fitted():
+    run("train", classes(count=40))
+    Image.open(CATS[0]).save("set/cat/saved-again.bmp")
+    result = run_json("evaluate", "set", "--report", "a.html")
+    assert (result["model"], result["fitted"], result["unseen"]) == ("catclf.h5", 81, None)
+    assert (result["accuracy"], result["verdict"]["grade"]) == (1, "unmeasured")
+    classes(count=10, names=("noncat", "cat"), start=60)
+    result = run_json("evaluate", "set")
+    assert (result["fitted"], result["images"]) == (81, 101)
+    assert 17 <= result["unseen"]["images"] <= 20  # some drawings are nearly the same
+    assert result["verdict"]["grade"] == "guessing"
+    assert run("evaluate", "set").out.startswith("Model      catclf.h5")
+
+
+def test_a_wrong_label_is_named_and_no_right_one():
+    classes(count=100)
+    put(CATS[100], "set/noncat/wrong.png")
+    assert run_json("train", "set")["suspects"] == ["set/noncat/wrong.png"]
+    assert "set/noncat/wrong.png" in run("train", "set", "--report", "a.html").out
+    assert Path("a.html").read_text().count("set/noncat/wrong.png") == 1
+
+
+def test_gradient_descent_prints_its_cost_every_100_steps():
+    lines = run("train", classes(), "--solver", "gd", "--iterations", 300).out.splitlines()
+    assert lines[0] == "Cost after iteration 0: 0.693147"
+    assert [line.split(":")[0].split()[-1] for line in lines[:3]] == ["0", "100", "200"]

@@ -29,7 +29,7 @@ Data = Annotated[
     str,
     Argument(
         metavar="DATA",
-        help="Class folders, split folders, files named like cat.12.jpg, or the course's HDF5.",
+        help="Class folders, split folders, files named like cat.12.jpg, or an HDF5 set.",
     ),
 ]
 ModelPath = Annotated[
@@ -96,7 +96,7 @@ def train(
     balanced: Annotated[
         bool | None, Option("--balanced", help="gd only: weight both classes equally.")
     ] = None,
-    seed: Annotated[int, Option(metavar="N", help="Shuffles the validation folds.")] = 0,
+    seed: Annotated[int, Option(metavar="N", help="Shuffles the cross-validation split.")] = 0,
     cat: Cats = None,
     report: Report = None,
     json: Json = False,
@@ -192,9 +192,9 @@ def evaluate(
         loaded, data, threshold=threshold, cat=cat or (), progress=console.progress
     )
     if json:
-        console.show_json(documents.of_evaluation(result))
+        console.show_json(documents.of_evaluation(result, model))
     else:
-        _summarise(text.of_evaluation(result), result.verdict)
+        _summarise(text.of_evaluation(result, model), result.verdict)
     if report is not None:
         from catclf.report import scores
 

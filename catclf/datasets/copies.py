@@ -4,56 +4,49 @@ Pictures are compared by a sketch: 16×16 mean colours. Hashing proposes a bound
 for each image, and each pair is then checked cell by cell.
 """
 
-from collections.abc import Hashable
-from dataclasses import dataclass
-
 import numpy as np
+
+from catclf.maths.clusters import components
 
 # Hashing: a table puts pictures in one bucket if PLANES blurred projections fall in the same cells.
 TABLES, PLANES, CELL, NEIGHBOURS = 12, 10, 32.0, 4
 # Checking, in levels out of 255: no cell may differ by much, as it would for a cat in one corner.
 WORST_CELL = 20.0
 NOISE_FLOOR, NOISE_PER_CONTRAST = 0.5, 0.12
-# More look-alikes than this are frames of a still scene, not versions of one picture.
-MOST_VERSIONS = 12
+UNRESIZED = 0.15  # the share of that noise which saving alone can leave
+DARK = 50  # under this mean level, separate frames of one size look as alike as copies do
 
 
-@dataclass(frozen=True)
-class Copies:
-    groups: np.ndarray  # for each image, the index of the first copy of its picture
-    frames: int  # images taken for frames of a still scene, and so not grouped
-
-    def sets(self) -> list[list[int]]:
-        """The indices of each picture that is there more than once."""
-        found: dict[int, list[int]] = {}
-        for index in np.flatnonzero(np.bincount(self.groups)[self.groups] > 1).tolist():
-            found.setdefault(self.groups[index], []).append(index)
-        return list(found.values())
-
-
-def find(traits: np.ndarray, y: np.ndarray) -> Copies:
-    shown, stored = traits["sketch"], traits["stripped"]
-    differ = np.flatnonzero((shown != stored).any(axis=1))
-    sketches, owner = np.concatenate([shown, stored[differ]]), np.r_[: len(y), differ]
+def find(traits: np.ndarray) -> np.ndarray:
+    """For each image, a number that its copies share."""
+    m, shown, stripped = len(traits), traits["sketch"], traits["stripped"]
+    differ = np.flatnonzero((shown != stripped).any(axis=1))
+    sketches, owner = np.concatenate([shown, stripped[differ]]), np.r_[:m, differ]
+    area, time = traits["area"], traits["time"]
     first, second = _candidates(sketches)
     alike = np.zeros(len(first), bool)
     for start in range(0, len(first), 2048):
         part = slice(start, start + 2048)
-        alike[part] = _alike(sketches[first[part]], sketches[second[part]])
-    groups = _components(len(y), owner[first[alike]], owner[second[alike]])
+        resized = area[owner[first[part]]] != area[owner[second[part]]]
+        alike[part] = _alike(sketches[first[part]], sketches[second[part]], resized)
+    a, b = owner[first[alike]], owner[second[alike]]
 
-    # A fixed camera's frames all look alike. As one group they could not be dealt into folds.
-    frames = 0
-    class_size = np.bincount(y, minlength=2)
-    for members in Copies(groups, 0).sets():
-        if len(members) > 3:
-            versions: dict[Hashable, int] = {}
-            exact = [versions.setdefault(traits["digest"][index], index) for index in members]
-            fills_a_class = (2 * np.bincount(y[members], minlength=2) > class_size).any()
-            if len(versions) > (3 if fills_a_class else MOST_VERSIONS):
-                groups[members] = exact
-                frames += len(members)
-    return Copies(groups, frames)
+    frames = (np.abs(time[a] - time[b]) > 0) | ((area[a] == area[b]) & (shown.mean(1)[a] < DARK))
+    _, leader, exact = np.unique(traits["digest"], return_index=True, return_inverse=True)
+    near = components(exact, a[~frames], b[~frames])
+    # Three versions of one size are a burst, and not one picture saved again and again.
+    kinds, versions = np.unique(
+        [near[leader], area[leader].astype(int)], return_counts=True, axis=1
+    )
+    return np.where(np.isin(near, kinds[0, versions > 2]), m + exact, near)
+
+
+def sets(numbers: np.ndarray) -> list[list[int]]:
+    """The indices of each picture that is there more than once."""
+    found: dict[int, list[int]] = {}
+    for index in np.flatnonzero(np.bincount(numbers)[numbers] > 1).tolist():
+        found.setdefault(numbers[index], []).append(index)
+    return list(found.values())
 
 
 def _candidates(sketches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -76,7 +69,7 @@ def _candidates(sketches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return first, second
 
 
-def _alike(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def _alike(a: np.ndarray, b: np.ndarray, resized: np.ndarray) -> np.ndarray:
     """Whether each pair differs by no more than resizing and compression would leave."""
     difference = (a.astype(np.float32) - b).reshape(len(a), -1, 3)
     # Compression is far rougher on colour than on brightness, so compare mainly brightness.
@@ -85,19 +78,8 @@ def _alike(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     contrast = (a.reshape(difference.shape).astype(np.float32) @ luma).std(axis=1)
     noise = np.sqrt(np.mean(brightness**2, axis=1))
     alike: np.ndarray = (
-        (noise <= NOISE_FLOOR + NOISE_PER_CONTRAST * contrast)
+        (noise <= NOISE_FLOOR + NOISE_PER_CONTRAST * contrast * np.where(resized, 1, UNRESIZED))
         & (np.abs(brightness).max(axis=1) <= WORST_CELL)
         & (np.abs(difference).max(axis=(1, 2)) <= 2 * WORST_CELL)
     )
     return alike
-
-
-def _components(m: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """For each of m nodes, the lowest node that a chain of these edges joins it to."""
-    root = np.arange(m)
-    while (root[first] != root[second]).any():
-        a, b = root[first], root[second]
-        np.minimum.at(root, np.maximum(a, b), np.minimum(a, b))
-        while (root[root] != root).any():
-            root = root[root]
-    return root

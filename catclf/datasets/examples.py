@@ -14,6 +14,7 @@ class Example(NamedTuple):
     path: str
     is_cat: bool
     fetch: Callable[[], np.ndarray] | None = None  # for an image that is not a file of its own
+    group: str = ""  # a table's name for images that belong together
 
     @property
     def item(self) -> Item:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from catclf._support.parallel import ordered_map
 from catclf._support.progress import Progress, log
-from catclf.datasets import copies, traits
+from catclf.datasets import traits
 from catclf.datasets.examples import Example, Split
 from catclf.errors import DataError, ImageError
 from catclf.features.sets import FeatureSet, cache_for
@@ -33,7 +33,11 @@ def load(split: Split, features: FeatureSet, progress: Progress) -> Samples[None
     """To fit on: each image's whole row of features."""
     empty = np.empty((len(split.examples), features.length), features.dtype)
     return _read(
-        split, features, lambda picture: (features.extract(picture), None), empty, progress
+        split,
+        features,
+        lambda p: (traits.of(p, features.side), features.extract(p), None),
+        empty,
+        progress,
     )
 
 
@@ -41,13 +45,20 @@ def scored(
     split: Split,
     score: Callable[[Picture], T],
     features: FeatureSet,
+    side: int,
     progress: Progress,
 ) -> Samples[T]:
-    """To judge by: each image's score, and only a summary of its features."""
+    """To judge by: each image's score, a summary of its features, and its traits at `side`."""
     empty = np.empty(
         (len(split.examples), features.size), np.float32 if features.network else np.uint8
     )
-    return _read(split, features, lambda p: (features.summary(p), score(p)), empty, progress)
+    return _read(
+        split,
+        features,
+        lambda p: (traits.of(p, side), features.summary(p), score(p)),
+        empty,
+        progress,
+    )
 
 
 def revisit(
@@ -70,7 +81,7 @@ def revisit(
 def _read(
     split: Split,
     features: FeatureSet,
-    measure: Callable[[Picture], tuple[np.ndarray, T]],
+    measure: Callable[[Picture], tuple[np.ndarray, np.ndarray, T]],
     rows: np.ndarray,
     progress: Progress,
 ) -> Samples[T]:
@@ -84,7 +95,7 @@ def _read(
         def read(example: Example) -> tuple[np.ndarray, np.ndarray, T] | ImageError:
             try:
                 with example.item.open(cache) as picture:
-                    return traits.of(picture, features.side), *measure(picture)
+                    return measure(picture)
             except ImageError as error:
                 return error.detached()
 
@@ -103,10 +114,3 @@ def _read(
         raise DataError(f"{split.path}: none of its images could be read; replace them")
     y = np.array([example.is_cat for example in examples])
     return Samples(examples, y, rows[: len(y)], described[: len(y)], results, skipped)
-
-
-def find_copies(*parts: Samples[Any]) -> copies.Copies:
-    """Copies within and across these samples, whose images are numbered in one run."""
-    return copies.find(
-        np.concatenate([part.traits for part in parts]), np.concatenate([part.y for part in parts])
-    )

@@ -1,6 +1,12 @@
-"""What tells one picture from another, whatever its file is called."""
+"""What tells one picture from another, and when it was taken."""
 
 import hashlib
+import math
+import os
+import re
+import zlib
+from contextlib import suppress
+from datetime import UTC, datetime
 
 import numpy as np
 from PIL import Image
@@ -11,14 +17,24 @@ SKETCH = 16  # mean colours a side
 TRAITS = np.dtype(
     [
         ("digest", "<u8"),  # of the pixels that the model sees
+        ("area", "<u8"),  # in pixels
+        ("camera", "<u8"),
+        ("time", "<f8"),  # in seconds, or NaN
         ("sketch", "u1", SKETCH * SKETCH * 3),
         ("stripped", "u1", SKETCH * SKETCH * 3),  # resizing often drops a profile or orientation
     ]
 )
+# 2024-09-17T05_00_30, 20240917_050030 or 2024-09-17 at 5.00.30 AM; or seconds since 1970.
+DATE = r"((?:19|20)\d\d)[-_.]?([01]\d)[-_.]?([0-3]\d)"
+CLOCK = (
+    r"(?:[-_.Tt, ]{0,2}| at | um | à )([0-2]\d|\d(?=\D))[-_.:h ]?([0-5]\d)(?:[-_.:m ]?([0-5]\d))?"
+)
+NAMED_TIME = re.compile(rf"(?<!\d){DATE}{CLOCK}")
+EPOCH = re.compile(r"(?<![^\W_])(1[3-9]\d{8})(?:\d{3})?(?![^\W_])")
 
 
 def of(picture: Picture, side: int) -> np.ndarray:
-    """An array of one TRAITS record."""
+    """An array of one TRAITS record. It holds nothing of the file's name."""
 
     def sketch(view: np.ndarray) -> np.ndarray:
         return np.asarray(Image.fromarray(view).reduce(side // SKETCH)).reshape(-1)
@@ -26,7 +42,20 @@ def of(picture: Picture, side: int) -> np.ndarray:
     def compute() -> np.ndarray:
         view, stripped = picture.view(side), picture.stripped_view(side)
         digest = int.from_bytes(hashlib.sha256(view.tobytes()).digest()[:8])
-        shown = sketch(view)
-        return np.array([(digest, shown, shown if stripped is None else sketch(stripped))], TRAITS)
+        shown, shot = sketch(view), picture.stored.shot()
+        camera = zlib.crc32(shot.camera.encode(errors="replace")) if shot else 0
+        time = shot.time.replace(tzinfo=UTC).timestamp() if shot else math.nan
+        sketches = shown, shown if stripped is None else sketch(stripped)
+        return np.array([(digest, math.prod(picture.size), camera, time, *sketches)], TRAITS)
 
     return picture.derived(f"traits {side} {TRAITS.itemsize}", TRAITS, compute)
+
+
+def time_in_name(path: str) -> float:
+    """Or NaN. A file's own date is no guide: copying a folder gives all its files one."""
+    name = os.path.basename(path)
+    for match in NAMED_TIME.finditer(name):
+        year, month, day, hour, minute, second = map(int, match.groups("0"))
+        with suppress(ValueError):
+            return datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp()
+    return float(epoch[1]) if (epoch := EPOCH.search(name)) else math.nan

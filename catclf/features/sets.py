@@ -31,6 +31,7 @@ class FeatureSet:
     scale: float = 1.0
     patches: int = 1
     cells: int = 0
+    alike: float = 0.7  # the centred cosine from which two pictures are versions of one
 
     @property
     def length(self) -> int:
@@ -61,7 +62,7 @@ class FeatureSet:
         )
 
 
-PIXELS = FeatureSet("pixels", 64, 64 * 64 * 3, dtype=np.uint8, scale=1 / 255)
+PIXELS = FeatureSet("pixels", 64, 64 * 64 * 3, dtype=np.uint8, scale=1 / 255, alike=0.8)
 SETS = {
     features.name: features
     for features in (

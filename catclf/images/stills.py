@@ -1,5 +1,8 @@
 """Still pictures, decoded by Pillow."""
 
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
 from importlib import import_module
 from typing import IO
 
@@ -8,7 +11,7 @@ from PIL import ExifTags, Image
 
 from catclf.errors import ImageError
 from catclf.images import colour, faults
-from catclf.images.picture import Stored
+from catclf.images.picture import Shot, Stored
 
 PNG_DEPTH = 24  # where a PNG's header gives its bits a channel
 
@@ -25,7 +28,14 @@ def read(file: IO[bytes], format: str, name: str) -> Stored:
             extent = (image.width / reduction, image.height / reduction)
             return colour.opaque(again, again.info.get("icc_profile")), extent
 
-        return Stored(image.size, decode, True, turn_of(image), profile_of(image))
+        return Stored(
+            image.size,
+            decode,
+            True,
+            turn_of(image),
+            profile_of(image),
+            partial(shot_of, image.getexif),
+        )
     with faults.decoding(name):
         if image.info.get("default_image"):
             image.seek(1)  # this animated PNG opens on a placeholder, not on its first frame
@@ -81,9 +91,26 @@ def decoded(image: Image.Image, *, copy: bool = False) -> Stored:
     """An image whose pixels are loaded."""
     pixels = colour.opaque(image, image.info.get("icc_profile"))
     pixels = pixels.copy() if copy and pixels is image else pixels
+    shot = shot_of(image.getexif)  # now, so that the undigested pixels can go
     return Stored(
-        image.size, lambda _: (pixels, pixels.size), False, turn_of(image), profile_of(image)
+        image.size,
+        lambda _: (pixels, pixels.size),
+        False,
+        turn_of(image),
+        profile_of(image),
+        lambda: shot,
     )
+
+
+def shot_of(metadata: Callable[[], Image.Exif]) -> Shot | None:
+    try:
+        exif, tags = metadata(), ExifTags.Base
+        fields = dict(exif) | exif.get_ifd(ExifTags.IFD.Exif)
+        time = fields.get(tags.DateTimeOriginal) or fields[tags.DateTime]
+        camera = [fields.get(tag, "") for tag in (tags.Make, tags.Model, tags.BodySerialNumber)]
+        return Shot("".join(camera), datetime.strptime(time[:19], "%Y:%m:%d %H:%M:%S"))
+    except Exception:  # absent or broken metadata does not spoil the picture
+        return None
 
 
 def profile_of(image: Image.Image) -> object:

@@ -11,8 +11,7 @@ import numpy as np
 from catclf.maths.logistic import Array
 
 CLUSTERS = 25
-ALIKE = 0.8  # at this cosine, pictures are taken for versions of one
-LARGEST_SHARE = 0.25  # of a class, in a cluster of pictures that are not so alike
+LARGEST_SHARE = 0.25  # of a class, in a cluster of pictures that are not versions of one
 EXACT_LIMIT = 1500  # past this many, nearest neighbours are joined first
 DIMENSIONS = 192  # that a large set is projected to
 LEAF, TREES = 512, 3  # the search for nearest neighbours
@@ -25,13 +24,10 @@ class Grouping:
     groups: Array  # versions of one picture, or one visit: a single piece of evidence
     clusters: Array  # what is held out together
 
-    def only(self, kept: Array) -> "Grouping":
-        return Grouping(self.groups[kept], self.clusters[kept])
 
-
-def directions(vectors: Array, y: Array, many: bool | None = None) -> Array:
+def directions(vectors: Array, y: Array) -> Array:
     """Unit vectors from a centre midway between the classes, which a rare class cannot skew."""
-    if (len(y) > EXACT_LIMIT if many is None else many) and vectors.shape[1] > DIMENSIONS:
+    if len(y) > EXACT_LIMIT and vectors.shape[1] > DIMENSIONS:
         planes = np.random.default_rng(0).standard_normal((vectors.shape[1], DIMENSIONS))
         vectors = vectors @ np.linalg.qr(planes)[0].astype(np.float32)
     vectors = vectors.astype(np.float32, copy=False)
@@ -40,10 +36,11 @@ def directions(vectors: Array, y: Array, many: bool | None = None) -> Array:
     return unit
 
 
-def find(unit: Array, y: Array, joined: Array, separate: Array) -> Grouping:
+def find(unit: Array, y: Array, joined: Array, separate: Array, alike: float) -> Grouping:
     """Images with one number in `joined` stay together.
 
-    Those marked `separate` are known to come from different occasions, however alike they look.
+    Those with a cosine of `alike` or more are versions of one picture, unless both are marked
+    `separate`, as known to come from different occasions.
     """
     _, cluster = np.unique(joined, return_inverse=True)
     groups = cluster
@@ -51,8 +48,8 @@ def find(unit: Array, y: Array, joined: Array, separate: Array) -> Grouping:
         first, means, counts = _summarise(unit, y, cluster)
         known = np.bincount(cluster, separate) > 0
         exact = len(first) <= EXACT_LIMIT
-        a, b, cosine = _agglomerate(means, counts, known) if exact else _neighbours(means)
-        same = (cosine >= ALIKE) & ~(known[a] & known[b])
+        a, b, cosine = _agglomerate(means, counts, known, alike) if exact else _neighbours(means)
+        same = (cosine >= alike) & ~(known[a] & known[b])
         groups = components(groups, first[a[same]], first[b[same]])
         cluster = components(cluster, first[a], first[b])
         if exact:
@@ -89,7 +86,9 @@ def _summarise(unit: Array, y: Array, cluster: Array) -> tuple[Array, Array, Arr
     return order[starts], means, counts
 
 
-def _agglomerate(means: Array, counts: Array, known: Array) -> tuple[Array, Array, Array]:
+def _agglomerate(
+    means: Array, counts: Array, known: Array, alike: float
+) -> tuple[Array, Array, Array]:
     """The merges, as two clusters and their cosine, closest first.
 
     Versions of one picture always merge. Others merge until few clusters are left, unless that
@@ -104,13 +103,13 @@ def _agglomerate(means: Array, counts: Array, known: Array) -> tuple[Array, Arra
     wanted = min(CLUSTERS, max(10, int(counts.sum()) // 8))
     merges: list[tuple[int, int, float]] = []
     while (bound := best[a := int(best.argmax())]) > -np.inf:
-        if (enough := len(means) - len(merges) <= wanted) and bound < ALIKE:
+        if (enough := len(means) - len(merges) <= wanted) and bound < alike:
             break
         row = cosine[a] + alive
         b = int(row.argmax())
         if enough or cats[a] + cats[b] > most_cats or others[a] + others[b] > most_others:
             barred = _overfull(cats, a, most_cats) | _overfull(others, a, most_others) | enough
-            row[barred & ((row < ALIKE) | (known & known[a]))] = -np.inf
+            row[barred & ((row < alike) | (known & known[a]))] = -np.inf
             b = int(row.argmax())
         if row[b] < bound:
             best[a] = row[b]

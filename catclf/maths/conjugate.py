@@ -10,6 +10,8 @@ from catclf.maths.logistic import Array, Matrix, cost, gradient, logits, sigmoid
 from catclf.maths.matrix import orthonormal
 
 MAX_STEPS = 5000
+# A gain this small that has not fallen for so many steps is only the rounding of float32 products.
+ROUNDING, PATIENCE = 1e-6, 10
 
 
 class NotConverged(ArithmeticError):
@@ -49,6 +51,8 @@ class _Move(NamedTuple):
     dw: Array
     db: Array
     gain: Array
+    lowest: Array  # gain so far
+    idle: Array  # steps since then
 
     def columns(self, kept: Array) -> "_Move":
         return _Move(*(part[..., kept] for part in self))
@@ -75,7 +79,8 @@ def conjugate_gradient(
     result = Fits(np.zeros((n, k)), np.zeros(k), np.zeros((m, k)))
     now = (start or result).widened(k)
     live: Array = np.arange(k)  # the columns not yet done
-    move = _Move(np.zeros((n, 1)), np.zeros(1), np.zeros((n, k)), np.zeros(k), np.full(k, np.inf))
+    nothing, endless = (np.zeros((n, k)), np.zeros(k)), np.full(k, np.inf)
+    move = _Move(*nothing, *nothing, endless, endless, np.zeros(k))
 
     for _ in range(MAX_STEPS):
         dw, db = gradient(X, now.z, y, now.w, weight, l2)
@@ -83,9 +88,11 @@ def conjugate_gradient(
         sw, sb = precondition(dw, db, (weight * a * (1 - a)).mean(axis=0) + 1e-12, l2)
         gain = _dot(dw, sw) + db * sb
         beta = np.maximum(0, (gain - _dot(move.dw, sw) - move.db * sb) / move.gain)
-        move = _Move(beta * move.pw - sw, beta * move.pb - sb, dw, db, gain)
+        progress = np.minimum(gain, move.lowest), np.where(gain < move.lowest, 0, move.idle + 1)
+        move = _Move(beta * move.pw - sw, beta * move.pb - sb, dw, db, gain, *progress)
 
-        done = gain <= tolerance * cost(now.z, y, now.w, weight, l2)
+        enough = np.where(move.idle < PATIENCE, tolerance, max(tolerance, ROUNDING))
+        done = gain <= enough * cost(now.z, y, now.w, weight, l2)
         if done.any():
             result.store(live[done], now.columns(done))
             if done.all():

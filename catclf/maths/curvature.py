@@ -21,15 +21,16 @@ class Curvature:
 
         What is cut is spread evenly over the other directions, as a larger λ.
         """
-        rows = rows.astype(np.float64)
-        whole, size = float(np.vdot(rows, rows)), rows.shape[1]
+        whole, size = float(np.einsum("ij,ij->i", rows, rows).sum(dtype=float)), rows.shape[1]
         if len(rows) > most and size <= most:
-            squares, directions = np.linalg.eigh(rows.T @ rows)
+            squares, directions = np.linalg.eigh((rows.T @ rows).astype(float))
             return Curvature(np.sqrt(squares.clip(0))[:, None] * directions.T, l2)
         if len(rows) > most:
             probe = np.random.default_rng(0).standard_normal((size, most))
-            rows = orthonormal(rows @ probe).T @ rows
+            basis = orthonormal((rows @ probe.astype(rows.dtype)).astype(float))
+            rows = basis.T.astype(rows.dtype) @ rows
             l2 += max(0, whole - float(np.vdot(rows, rows))) / (size - most)
+        rows = rows.astype(float)
         return Curvature(np.linalg.eigh(rows @ rows.T)[1].T @ rows, l2)
 
     def times(self, change: Array) -> Array:

@@ -1,5 +1,6 @@
 """What a solver gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +25,12 @@ class Fits:
     def widened(self, k: int) -> "Fits":
         """These models, repeated until there are k."""
         return self.columns(np.arange(k) % len(self.b))
+
+    @staticmethod
+    def mixed(fits: Sequence["Fits"], shares: Sequence[float]) -> "Fits":
+        """A weighted sum of models, column by column."""
+        parts = zip(*((one.w, one.b, one.z) for one in fits), strict=True)
+        return Fits(*(np.tensordot(shares, part, 1) for part in parts))
 
     def mean(self) -> "Fits":
         """One model, the average of these. Logits are linear, so they average too."""

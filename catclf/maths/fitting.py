@@ -35,7 +35,7 @@ class Fitted:
 
 @dataclass(frozen=True)
 class Trial:
-    """One penalty, cross-validated."""
+    """One penalty, cross-validated. Its loss weights the classes equally, as the fits do."""
 
     l2: float
     loss: float
@@ -89,17 +89,19 @@ def fit_auto(
     def penalty(level: float) -> float:
         return float((design.sum_of_squares or 1) / 10 ** (level / 2))
 
-    def validate(penalties: list[float], near: Trial | None = None) -> list[Trial]:
+    def validate(penalties: list[float], start: Fits | None = None) -> list[Trial]:
         fits = solve(
             np.tile(folds.weights(y, ~held_out, balanced=True), len(penalties)),
             np.repeat(penalties, k),
             tolerance=SEARCH_TOLERANCE,
-            start=near.fits if near else None,
+            start=start,
         )
         trials = []
         for index, value in enumerate(penalties):
             own = fits.columns(slice(index * k, (index + 1) * k))
-            trials.append(Trial(value, float(cross_entropy(own.z[held_out], y).mean()), own))
+            trials.append(
+                Trial(value, float(np.mean(whole[:, 0] * cross_entropy(own.z[held_out], y))), own)
+            )
         return trials
 
     def finish(l2: float, start: Fits | None) -> tuple[Array, float]:
@@ -114,25 +116,36 @@ def fit_auto(
     return Fitted(
         *finish(best.l2, best.fits.mean()),
         best.l2,
-        out_of_fold=best.fits.z[held_out],
+        out_of_fold=_unflattered(trials, held_out, y, whole[:, 0]),
         search=sorted((trial.l2, trial.loss) for trial in trials),
     )
 
 
 def _search(
-    validate: Callable[[list[float], Trial | None], list[Trial]], penalty: Callable[[float], float]
+    validate: Callable[[list[float], Fits | None], list[Trial]], penalty: Callable[[float], float]
 ) -> list[Trial]:
     """Nine penalties; weaker ones while the weakest wins; then one between the best three."""
     trials = validate([penalty(level) for level in range(FIRST_LEVELS)], None)
     while _best(trials) is trials[-1] and len(trials) <= LAST_LEVEL:
-        trials += validate([penalty(len(trials))], trials[-1])
+        trials += validate([penalty(len(trials))], trials[-1].fits)
 
     level = int(np.argmin([trial.loss for trial in trials]))
     if 0 < level < len(trials) - 1:
         before, best, after = (trial.loss for trial in trials[level - 1 : level + 2])
-        vertex = level + (before - after) / (2 * (before - best + after - best))  # of a parabola
-        trials += validate([penalty(vertex)], trials[level])
+        t = (before - after) / (2 * (before - best + after - best))  # the vertex of a parabola
+        # The weights at that vertex lie near a parabola through the same three.
+        near = [trial.fits for trial in trials[level - 1 : level + 2]]
+        start = Fits.mixed(near, [t * (t - 1) / 2, 1 - t * t, t * (t + 1) / 2])
+        trials += validate([penalty(level + t)], start)
     return trials
+
+
+def _unflattered(trials: list[Trial], held_out: Array, y: Array, weight: Array) -> Array:
+    """Each image's held-out logit, at the penalty that is best on the other folds."""
+    z = np.array([trial.fits.z[held_out] for trial in trials])
+    chosen = ((weight * cross_entropy(z, y)) @ ~held_out).argmin(axis=0)
+    logits: Array = z[chosen[held_out.argmax(axis=1)], np.arange(len(y))]
+    return logits
 
 
 def _best(trials: Iterable[Trial]) -> Trial:

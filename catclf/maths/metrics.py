@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
 from catclf.maths.logistic import Array, cross_entropy, sigmoid
 
 THRESHOLD = 0.5
+FALSE_DISPUTES = 0.1  # right labels a set that would be disputed, were logits normal
 CELLS = ("tp", "fn", "fp", "tn")  # cats found, cats missed, false alarms, non-cats passed
 
 
@@ -25,6 +27,11 @@ class Metrics:
     log_loss: float
     baseline: float
     confusion: dict[str, int]
+
+    @property
+    def class_sizes(self) -> tuple[int, int]:
+        tp, fn, fp, tn = (self.confusion[cell] for cell in CELLS)
+        return tp + fn, tn + fp
 
     @staticmethod
     def of(
@@ -48,18 +55,23 @@ class Metrics:
 
 
 def measure(z: Array, y: Array, groups: Array, threshold: float = THRESHOLD) -> Metrics:
-    """Score logits z against boolean labels y. A group of copies is one piece of evidence."""
+    """Score logits z against boolean labels y. A group is one piece of evidence."""
     wrong = (sigmoid(z) >= threshold) != y
     counts = [y & ~wrong, y & wrong, ~y & wrong, ~y & ~wrong]
     return Metrics.of(
         {cell: int(count.sum()) for cell, count in zip(CELLS, counts, strict=True)},
-        wilson(1 - float(wrong.mean()), len(set(groups.tolist()))),
+        wilson(1 - float(wrong.mean()), worth(groups)),
         _auc(z[y], z[~y]) if 0 < y.sum() < len(y) else None,
         float(cross_entropy(z, y).mean()),
     )
 
 
-def wilson(rate: float, n: int) -> tuple[float, float]:
+def worth(groups: Array) -> float:
+    """How many independent images these are worth, if those of a group all say the same (Kish)."""
+    return float(len(groups) ** 2 / (np.bincount(groups) ** 2).sum()) if len(groups) else 0.0
+
+
+def wilson(rate: float, n: float) -> tuple[float, float]:
     """Wilson's 95% interval for a rate seen in n trials."""
     c = 1.959964**2 / n
     middle, half = rate + c / 2, math.sqrt(c * rate * (1 - rate) + c * c / 4)
@@ -107,3 +119,23 @@ def mistakes(z: Array, y: Array, threshold: float = THRESHOLD) -> Array:
     """The indices of the images on the wrong side of the threshold, most confident first."""
     wrong = np.flatnonzero((sigmoid(z) >= threshold) != y)
     return wrong[np.argsort(np.where(y, z, -z)[wrong], kind="stable")]
+
+
+def disputed(z: Array, y: Array) -> Array:
+    """The indices of the labels that held-out logits give strong evidence against, worst first.
+
+    Such a logit is ordinary for the other class, and lies further from its own class than chance
+    would put any right label. A model that errs on over a fifth of them is no judge at all.
+    """
+    margin = np.where(y, z, -z)  # positive where the label is borne out
+    if min(y.sum(), (~y).sum()) < 5 or np.mean([np.mean(margin[c] < 0) for c in (y, ~y)]) > 0.2:
+        return np.zeros(0, int)
+    spreads = -NormalDist().inv_cdf(FALSE_DISPUTES / len(y))
+    strong = np.zeros(len(y), bool)
+    for own in (y, ~y):
+        low, middle, high = np.percentile(margin[own], [25, 50, 75])
+        outlying = middle - spreads * (high - low) / 1.349
+        ordinary = -np.percentile(margin[~own], 5)
+        strong[own] = margin[own] < min(0, outlying, ordinary)
+    found = np.flatnonzero(strong)
+    return found[np.argsort(margin[found], kind="stable")]

@@ -14,8 +14,9 @@ import numpy as np
 from catclf._support import atomic, hdf5
 from catclf.errors import ModelError, WriteError
 from catclf.features.sets import SETS, FeatureSet
+from catclf.maths.curvature import Curvature
 from catclf.maths.metrics import CELLS, Metrics
-from catclf.models.record import SPLITS, Record
+from catclf.models.record import SPLITS, Evidence, Record
 from catclf.models.scorers import Band, Head, Scorer, TwoStage, head_for, stages
 
 FORMAT, FORMAT_VERSION = "catclf", 1
@@ -47,7 +48,7 @@ def read(path: str | os.PathLike[str]) -> tuple[Scorer, Record]:
         for name, checksum in _json(attributes.get(CHECKSUMS, "{}")).items():
             if checksum != _checksum(attributes.get(name)):
                 raise ValueError(f"its attribute '{name}' has changed")
-        return scorer, _record(attributes)
+        return scorer, _record(file, attributes, head.features.size)
 
 
 def write(scorer: Scorer, record: Record, path: str | os.PathLike[str]) -> None:
@@ -59,6 +60,7 @@ def write(scorer: Scorer, record: Record, path: str | os.PathLike[str]) -> None:
     plain = record.settings | identity(head.features)
     documents: dict[str, object] = {
         "curve": record.descent or record.search,
+        "evidence": record.evidence,
         **{split: asdict(metrics) for split, metrics in record.scores.items()},
         CHECKSUMS: {name: _checksum(v) for name, v in sorted(plain.items()) if isinstance(v, str)},
     }
@@ -71,8 +73,15 @@ def write(scorer: Scorer, record: Record, path: str | os.PathLike[str]) -> None:
             _write_array(screen, "band", np.array(scorer.band))
             names = identity(scorer.screen.features)
             screen.attrs.update({name: np.bytes_(names[name]) for name in IDENTITY[2:]})
+        if record.fitted is not None:
+            _write_array(file, "fitted", record.fitted)
+        if record.curvature and len(record.curvature.root):
+            _write_array(file, "hessian_root", record.curvature.root.astype(np.float32))
+            _write_number(file, "hessian_floor", record.curvature.l2)
         file.attrs.update(plain)
         file.attrs.update({name: np.bytes_(json.dumps(value)) for name, value in documents.items()})
+    if buffer.getbuffer().nbytes > MAX_BYTES:  # it would not load again
+        raise WriteError(f"{path}: the model is over {MAX_BYTES:,} bytes; train on fewer images")
     atomic.write(path, buffer.getvalue())
 
 
@@ -145,19 +154,31 @@ def _write_head(group: h5py.Group, head: Head) -> None:
     _write_number(group, "b", head.b)
 
 
-def _record(attributes: dict[str, Any]) -> Record:
+def _record(file: h5py.File, attributes: dict[str, Any], size: int) -> Record:
     curve = [(float(x), float(y)) for x, y in _json(attributes.get("curve", "[]"))]
     descended = attributes.get("solver") == "gd"
     return Record(
         settings={
             name: value
             for name, value in attributes.items()
-            if name not in (*IDENTITY, *SPLITS, "curve", CHECKSUMS) and value is not None
+            if name not in (*IDENTITY, *SPLITS, "curve", "evidence", CHECKSUMS)
+            and value is not None
         },
         scores={split: _metrics(attributes[split]) for split in SPLITS if split in attributes},
+        evidence={
+            split: Evidence(max(1, float(cats)), max(1, float(others)))
+            for split, (cats, others) in _json(attributes.get("evidence", "{}")).items()
+        },
+        fitted=_stored(file, "fitted").astype(np.uint64) if "fitted" in list(file) else None,
+        curvature=_curvature(file, size) if "hessian_root" in list(file) else None,
         descent=curve if descended else [],
         search=[] if descended else curve,
     )
+
+
+def _curvature(file: h5py.File, size: int) -> Curvature:
+    root = _array(file, "hessian_root", (len(hdf5.dataset(file, "hessian_root")), size + 1))
+    return Curvature(root, float(_array(file, "hessian_floor", ())))
 
 
 def _checksum(text: object) -> int:
@@ -178,15 +199,19 @@ def _write_number(file: h5py.Group, name: str, value: float) -> None:
 
 
 def _array(file: h5py.Group, name: str, shape: tuple[int, ...]) -> np.ndarray:
-    data = hdf5.dataset(file, name)
-    if data.shape not in (shape, (*shape, 1)):
-        raise ValueError(f"'{name}' has shape {data.shape}, not {shape}")
-    if not hdf5.all_stored(data):
-        raise ValueError(f"'{name}' was never written")
-    values = np.asarray(data[()], np.float64).reshape(shape)
+    if (found := hdf5.dataset(file, name).shape) not in (shape, (*shape, 1)):
+        raise ValueError(f"'{name}' has shape {found}, not {shape}")
+    values = _stored(file, name).astype(np.float64).reshape(shape)
     if not (np.abs(values) < MAX_WEIGHT).all():
         raise ValueError(f"'{name}' holds NaN or absurd values")
     return values
+
+
+def _stored(file: h5py.Group, name: str) -> np.ndarray:
+    data = hdf5.dataset(file, name)
+    if data.nbytes > MAX_BYTES or not hdf5.all_stored(data):
+        raise ValueError(f"'{name}' was never written")
+    return np.asarray(data[()])
 
 
 def _plain(value: object) -> str | int | float | None:

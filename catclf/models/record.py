@@ -1,22 +1,36 @@
 """What a model remembers of its training."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+import numpy as np
+
+from catclf.maths.curvature import Curvature
 from catclf.maths.metrics import Metrics
 
 SPLITS = ("train", "validation", "test", "test_unseen")
 Points = list[tuple[float, float]]
 
 
+class Evidence(NamedTuple):
+    """How many independent pictures of each class some images are worth."""
+
+    cats: float
+    others: float
+
+
 @dataclass(frozen=True, eq=False)
 class Record:
     settings: dict[str, str | int | float] = field(default_factory=dict)
     scores: dict[str, Metrics] = field(default_factory=dict)  # by split
+    evidence: dict[str, Evidence] = field(default_factory=dict)  # by split
+    fitted: np.ndarray | None = None  # the training pictures' digests
+    curvature: Curvature | None = None  # the fit's Hessian, which lets teaching keep what it knew
     descent: Points = field(default_factory=list)  # the cost by step of gradient descent
     search: Points = field(default_factory=list)  # the validation loss by penalty
 
     @property
     def repeats(self) -> int:
-        """How many test images are copies of training images."""
+        """How many test images repeat training images, exactly or nearly."""
         test, unseen = self.scores.get("test"), self.scores.get("test_unseen")
         return (test.images if test else 0) - (unseen.images if unseen else 0)

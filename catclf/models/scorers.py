@@ -1,6 +1,5 @@
 """Picture in, answer out: all that the commands and the API ask of a model."""
 
-import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,14 +11,21 @@ from catclf.maths import patches
 from catclf.models import regions
 
 # The closer look, as docs/method.md describes it. All were chosen on held-out training photos.
-UNSURE = (-4.0, 3.0)  # logits that get one
-HOT = 0.2  # the crop is round the patches in this top share of the range of scores
-MARGIN, LEAST = 1.8, 0.35  # its side: times their extent, and as a share of the short side
-LARGE = 900  # pixels on the short side, from which a cat can be clear and yet under two patches
-LARGE_UNSURE = -5.0  # so such a picture gets one from this logit up,
-PLACES, WORTH_A_LOOK = 3, -2.0  # at up to this many peaks, if they have at least this logit,
-DOUBT = 0.5  # though each further place is another chance to be fooled
+# Saved models are scored by these, so other values would need a feature set with a new name.
+UNSURE, STILL_UNSURE = (-3.5, 3.0), (-2.5, 2.0)  # logits that get one, and a second
+WIDE, TIGHT = 0.33, 0.2  # a crop is round the patches in this top share of the range of scores
+MARGIN, LEAST = 1.7, 0.35  # its side: times their extent, and as a share of the short side
+FEWEST_PIXELS = 112  # on the side of a second crop
+TRUST = 0.6  # a new look's weight in the answer; the rest, for a second crop with no new pixels
 IN_BOX = 0.5  # the box is round the patches in this top share of the range
+
+LARGE = 900  # pixels on the short side, from which a cat can be clear and yet under two patches
+LARGE_UNSURE = -5.0  # so such a picture gets a closer look from this logit up,
+BLIND = -1.0  # and a wider look counts no more against a cat than this
+PLACES, WORTH_A_LOOK = 3, -2.0  # it gets one at up to this many peaks with at least this logit,
+DOUBT = 0.5  # though each further place is another chance to be fooled
+
+SECOND_OPINION = 0.3  # the weight that a screen's logit keeps in the next stage's answer
 
 
 class Score(NamedTuple):
@@ -87,7 +93,8 @@ class Patchwise:
             return [first]
         trails = []
         for place in range(PLACES if is_large(picture) else 1):
-            trails.append(trail := self._zoom(picture, first, scores, HOT if place == 0 else 0))
+            hot = 0 if place else TIGHT if is_large(picture) and first.answer.z < 0 else WIDE
+            trails.append(trail := self._zoom(picture, first, scores, hot))
             trail[-1] = Look(trail[-1].crop, _lowered(trail[-1].answer, DOUBT if place else 0))
             scores = regions.without(scores, trail[0].crop)
             if trail[-1].answer.z >= UNSURE[1] or scores.max() + self.b < WORTH_A_LOOK:
@@ -95,19 +102,23 @@ class Patchwise:
         return [first, *max(trails, key=lambda trail: trail[-1].answer.z)]
 
     def _zoom(self, picture: Picture, look: Look, scores: np.ndarray, hot: float) -> list[Look]:
-        """Crop round the best patches; and once more if that is unsure and has pixels to spare."""
+        """Crop round the best patches; and while that is unsure, once more inside the crop."""
+        large, (low, high) = is_large(picture), UNSURE if is_large(picture) else STILL_UNSURE
         trail: list[Look] = []
-        for _ in range(2):
+        for trust in (TRUST, TRUST if large else 1 - TRUST):
             size = regions.pixels(look.crop, picture.size)
-            part = regions.square_round(_top(scores, hot), size, MARGIN, LEAST)
-            crop = regions.within(look.crop, part)
-            if trail and min(regions.pixels(crop, picture.size)) < self.features.side / 2:
+            least = max(LEAST, FEWEST_PIXELS / min(size)) if trail else LEAST
+            part = regions.square_round(_top(scores, hot), size, MARGIN, least)
+            if trail and regions.area(part) > 0.99:
                 break
-            scores, hot = self._map(self.features.extract(picture, crop)), HOT
+            crop = regions.within(look.crop, part)
+            scores, hot = self._map(self.features.extract(picture, crop)), TIGHT
             z, box = self._answer(scores, crop)
-            trust = 1 - math.sqrt(regions.area(part)) / 2  # the closer, the more it is worth
-            trail.append(look := Look(crop, Score(trust * z + (1 - trust) * look.answer.z, box)))
-            if not (is_large(picture) and UNSURE[0] < z < UNSURE[1]):
+            before = max(look.answer.z, BLIND) if large else look.answer.z
+            # A second crop may hold only part of the cat, so it keeps a wider look's sure box.
+            box = look.answer.box if trail and look.answer.z > 0 else box
+            trail.append(look := Look(crop, Score(trust * z + (1 - trust) * before, box)))
+            if not low < look.answer.z < high:
                 break
         return trail
 
@@ -154,7 +165,12 @@ class TwoStage:
     def score(self, picture: Picture) -> Score:
         first = self.screen.score(picture)
         low = self.band.low_if_large if is_large(picture) else self.band.low
-        return self.head.score(picture) if low < first.z < self.band.high else first
+        if not low < first.z < self.band.high:
+            return first
+        z, box = self.head.score(picture)
+        return Score(
+            z + SECOND_OPINION * max(first.z, BLIND if is_large(picture) else first.z), box
+        )
 
 
 Scorer = Head | TwoStage

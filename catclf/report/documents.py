@@ -20,8 +20,11 @@ def of_training(training: Training, path: str) -> dict[str, Any]:
     }
 
 
-def of_evaluation(evaluation: Evaluation) -> dict[str, Any]:
+def of_evaluation(evaluation: Evaluation, path: str) -> dict[str, Any]:
     return asdict(evaluation.scored.metrics) | {
+        "model": as_utf8(path),
+        "fitted": evaluation.fitted,
+        "unseen": asdict(evaluation.unseen.metrics) if evaluation.unseen else None,
         "threshold": evaluation.scored.threshold,
         **_verdict(evaluation.verdict),
         **_findings(evaluation.findings),
@@ -48,4 +51,8 @@ def _findings(findings: Findings) -> dict[str, Any]:
 
 
 def _verdict(verdict: Verdict) -> dict[str, Any]:
-    return {"verdict": {"grade": verdict.grade, "text": verdict.text}}
+    return {
+        "verdict": {"grade": verdict.grade, "text": verdict.text},
+        "notes": verdict.notes,
+        "advice": verdict.advice,
+    }

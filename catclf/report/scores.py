@@ -7,7 +7,7 @@ import numpy as np
 from catclf.evaluation import Evaluation, Scored, conflicting
 from catclf.maths import metrics
 from catclf.maths.logistic import sigmoid
-from catclf.models.verdict import can_judge_labels, judged_by
+from catclf.models.verdict import judged_by
 from catclf.report import charts, pages, pictures, wording
 from catclf.training import Training
 
@@ -35,19 +35,16 @@ def write(result: Training | Evaluation, path: str) -> None:
 
 
 def _of_training(training: Training) -> dict[str, Any]:
-    model, validation = training.model, training.scored.get("validation")
-    on_test = judged_by(model.record) != "validation"
+    model, split = training.model, judged_by(training.model.record)
     return {
         "command": "train",
         "verdict": model.verdict,
-        "judged": training.scored.get(judged_by(model.record)),
-        "judged_on": "test images" if on_test else "training images, each scored out-of-fold",
-        "scores": {wording.TITLES[key]: model.scores[key] for key in wording.shown_scores(model)},
-        "notes": model.verdict.notes,
+        "judged": training.scored.get(split),
+        "judged_on": "training images, each held out" if split == "validation" else "test images",
+        "scores": wording.training_rows(model),
         "suspects": training.suspects,
-        "can_judge": can_judge_labels(model.scores.get("validation")),
         # A threshold is a setting, so it is not chosen on the test split.
-        "tuned": validation,
+        "tuned": training.scored.get("validation"),
     }
 
 
@@ -55,13 +52,11 @@ def _of_evaluation(evaluation: Evaluation) -> dict[str, Any]:
     return {
         "command": "evaluate",
         "verdict": evaluation.verdict,
-        "judged": evaluation.scored,
-        "judged_on": "images",
-        "scores": {"These images": evaluation.scored.metrics},
-        "notes": ["The score is honest only if the model was not trained on these images."],
-        "suspects": evaluation.scored.mistakes,
-        "can_judge": can_judge_labels(evaluation.scored.metrics),
-        "tuned": evaluation.scored,
+        "judged": evaluation.unseen,
+        "judged_on": "images that are new to the model" if evaluation.fitted else "images",
+        "scores": wording.evaluation_rows(evaluation),
+        "suspects": evaluation.scored.suspects,
+        "tuned": evaluation.unseen,
     }
 
 

@@ -6,7 +6,7 @@ from catclf.evaluation import Evaluation
 from catclf.maths.metrics import CELLS, Metrics
 from catclf.models import file
 from catclf.models.model import Model, label_of
-from catclf.models.verdict import Verdict, can_judge_labels
+from catclf.models.verdict import Verdict
 from catclf.report import wording
 from catclf.training import Training
 
@@ -14,8 +14,10 @@ NAMED_SUSPECTS = 5
 
 
 def of_training(training: Training, path: str) -> list[str]:
-    lines = _model_text(training.model, wording.data_notes(training.findings))
-    if training.suspects and can_judge_labels(training.model.scores.get("validation")):
+    lines = [f"Cost after iteration {100 * n}: {cost:.6f}" for n, cost in enumerate(training.costs)]
+    lines += [""] if lines else []
+    lines += _model_text(training.model, wording.data_notes(training.findings))
+    if training.suspects:
         lines += ["", "Labels worth a second look:"]
         lines += [
             f"  {printable_path(example.path)}  labelled {label_of(example.is_cat)}, P(cat) {p:.4f}"
@@ -24,15 +26,16 @@ def of_training(training: Training, path: str) -> list[str]:
     return [*lines, "", f"Saved {printable_path(path)}"]
 
 
-def of_evaluation(evaluation: Evaluation) -> list[str]:
+def of_evaluation(evaluation: Evaluation, path: str) -> list[str]:
     metrics = evaluation.scored.metrics
     tp, fn, fp, tn = (metrics.confusion[cell] for cell in CELLS)
     return [
+        f"Model      {printable_path(path)}",
         f"Data       {wording.classes(metrics.images, tp + fn)}",
         f"Features   {wording.features(evaluation.model)}",
         f"Threshold  {evaluation.scored.threshold:g}",
         "",
-        *_table({"These images": metrics}),
+        *_table(wording.evaluation_rows(evaluation)),
         "",
         f"Balanced accuracy {percent(metrics.balanced_accuracy)}, "
         f"precision {percent(metrics.precision)}, recall {percent(metrics.recall)}, "
@@ -65,8 +68,7 @@ def _model_text(model: Model, notes: list[str]) -> list[str]:
     if train := model.scores.get("train"):
         cats = train.confusion["tp"] + train.confusion["fn"]
         lines.insert(0, f"Trained on {wording.classes(train.images, cats)}")
-        rows = {wording.TITLES[key]: model.scores[key] for key in wording.shown_scores(model)}
-        lines += [*_table(rows), ""]
+        lines += [*_table(wording.training_rows(model)), ""]
     return [*lines, *notes, *_verdict_text(model.verdict)]
 
 

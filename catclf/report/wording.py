@@ -1,15 +1,16 @@
 """The sentences about a model and its data that the terminal and the report share."""
 
 from catclf._support.words import count
-from catclf.evaluation import Findings, conflicting
+from catclf.evaluation import Evaluation, Findings, conflicting
+from catclf.maths.metrics import Metrics
 from catclf.models.model import Model
 from catclf.models.scorers import stages
 
 TITLES = {
     "train": "Training images (fitted)",
-    "validation": "Validation (out-of-fold)",
+    "validation": "Validation (held out)",
     "test": "Test",
-    "test_unseen": "Test, without copies",
+    "test_unseen": "Test, without repeats",
 }
 
 
@@ -35,9 +36,20 @@ def solver(model: Model) -> str:
     return ", ".join(parts)
 
 
-def shown_scores(model: Model) -> list[str]:
-    """The keys of `model.scores` worth a row: the test split once, unless copies change it."""
-    return [name for name in model.scores if name != "test_unseen" or model.record.repeats]
+def training_rows(model: Model) -> dict[str, Metrics]:
+    """The scores worth a row: the test split once, unless repeats change it."""
+    return {
+        TITLES[split]: metrics
+        for split, metrics in model.scores.items()
+        if split != "test_unseen" or model.record.repeats
+    }
+
+
+def evaluation_rows(evaluation: Evaluation) -> dict[str, Metrics]:
+    rows = {"These images": evaluation.scored.metrics}
+    if evaluation.fitted and evaluation.unseen:
+        rows["Those new to the model"] = evaluation.unseen.metrics
+    return rows
 
 
 def data_notes(findings: Findings) -> list[str]:
@@ -48,11 +60,6 @@ def data_notes(findings: Findings) -> list[str]:
         conflicts = sum(map(conflicting, findings.copies))
         clash = f", {conflicts:,} with conflicting labels" if conflicts else ""
         notes.append(f"Found copies of {count(len(findings.copies), 'picture')}{clash}.")
-    if findings.frames:
-        notes.append(
-            f"{findings.frames:,} images look like frames of a still scene, "
-            "so the scores speak for that scene only."
-        )
     return notes
 
 

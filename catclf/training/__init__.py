@@ -3,9 +3,11 @@
 import os
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from catclf._support.progress import Progress, silent
 from catclf._support.version import __version__
-from catclf.datasets import layouts, samples
+from catclf.datasets import groups, layouts, samples
 from catclf.datasets.examples import Example
 from catclf.errors import DataError
 from catclf.errors import OptionError as OptionError
@@ -22,8 +24,6 @@ from catclf.models.scorers import Linear as Linear
 from catclf.training import fitters
 from catclf.training.options import Options
 
-MOST_SUSPECTS = 100
-
 
 @dataclass(frozen=True)
 class Training:
@@ -35,9 +35,9 @@ class Training:
 
     @property
     def suspects(self) -> list[Mistake]:
-        """The training images whose labels the out-of-fold models most firmly dispute."""
+        """The training images whose labels the out-of-fold models give strong evidence against."""
         validation = self.scored.get("validation")
-        return validation.mistakes[:MOST_SUSPECTS] if validation else []
+        return validation.suspects if validation else []
 
 
 def run(data: str | os.PathLike[str], options: Options, progress: Progress = silent) -> Training:
@@ -49,23 +49,23 @@ def run(data: str | os.PathLike[str], options: Options, progress: Progress = sil
     train = samples.load(dataset.train, features, progress)
     _check_both_classes(dataset.train.path, train.examples)
 
-    groups = samples.find_copies(train).groups
-    held_out = folds.assign(train.y, groups, options.seed)
+    tied = groups.ties(train)
+    grouping = groups.of(train, features, tied)
+    held_out = folds.assign(train.y, grouping.clusters, options.seed)
     fit = fitters.fit(train, features, held_out, options, progress)
-    tests = (
-        [samples.scored(dataset.test, fit.head.score, features, progress)] if dataset.test else []
-    )
-    found = samples.find_copies(train, *tests)
-
-    scored = {"train": Scored.of(train, fit.fitted, groups)}
+    scored = {"train": Scored.of(train, fit.fitted, grouping.groups)}
     if fit.held_out is not None:
-        scored["validation"] = Scored.of(train, fit.held_out, groups)
-    for test in tests:
-        test_groups = found.groups[len(train.y) :]
-        scored["test"] = Scored.of(test, test.results, test_groups)
-        # A group is numbered by its first image, and the training images come first.
-        if (unseen := test_groups >= len(train.y)).any():
+        scored["validation"] = Scored.of(train, fit.held_out, grouping.groups)
+
+    findings = Findings.of(tied, train)
+    if dataset.test:
+        test = samples.scored(dataset.test, fit.head.score, features, features.side, progress)
+        own = groups.of(test, features, groups.ties(test)).groups
+        scored["test"] = Scored.of(test, test.results, own)
+        both = groups.ties(train, test)
+        if (unseen := ~groups.seen(test, train, features, both)).any():
             scored["test_unseen"] = scored["test"].only(unseen)
+        findings = Findings.of(both, train, test)
 
     settings: dict[str, str | int | float] = {
         "catclf_version": __version__,
@@ -74,10 +74,15 @@ def run(data: str | os.PathLike[str], options: Options, progress: Progress = sil
         "solver": options.solver,
         "seed": options.seed,
         "folds": held_out.shape[1],
+        "groups": int(grouping.clusters.max()) + 1,
     }
-    scores = {name: part.metrics for name, part in scored.items()}
-    record = replace(fit.record, settings=settings | fit.record.settings, scores=scores)
-    findings = Findings.of(found, train, *tests)
+    record = replace(
+        fit.record,
+        settings=settings | fit.record.settings,
+        scores={split: part.metrics for split, part in scored.items()},
+        evidence={split: part.evidence for split, part in scored.items()},
+        fitted=np.unique(train.traits["digest"]),
+    )
     return Training(Model(fit.head, record), os.fspath(data), fit.costs, scored, findings)
 
 

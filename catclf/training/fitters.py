@@ -17,6 +17,7 @@ from catclf.models.scorers import Head, Linear, Score, head_for
 from catclf.training.options import Options
 
 LEARNING_RATE, ITERATIONS = 0.005, 2000
+KEPT = 250_000  # values of a fit's Hessian, at most, in its model file
 
 
 @dataclass(frozen=True)

@@ -24,13 +24,17 @@ from catclf.maths.curvature import Curvature
 from catclf.models import file, regions
 from catclf.models.model import Model
 from catclf.models.record import Record
-from catclf.models.scorers import Band, TwoStage, head_for
+from catclf.models.scorers import SECOND_OPINION, Band, Score, TwoStage, head_for
 from catclf.training import fitters
 
 SCREEN, PATCHES = SETS["mobilenet-448"], SETS["patches"]
 L2 = {SCREEN: 50, PATCHES: 100}
-MADE = {SCREEN: 0.3, PATCHES: 0.1}  # a made picture's weight: some show too little to tell
-CROP = {True: 0.5, False: 0.25}  # a crop's weight, by whether its photo is a published one
+MADE = {SCREEN: 0.3, PATCHES: 0.07}  # a made picture's weight: some show too little to tell
+CAT = {SCREEN: 1.0, PATCHES: 1.4}  # a cat's weight, since cats are the fewer
+CROP = {True: 0.4, False: 0.12}  # a crop's weight, by whether its photo is a published one
+# Published as non-cats, but model-labelled as showing a cat too. They have no weight.
+DOUBTED = {"animals10-dog-2334", "voc-000452", "voc-000868", "voc-002140"}
+DOUBTED |= {f"raccoon-{number}" for number in (2138, 2146, 2253, 2287, 2301)}
 BAND = Band(-2.1, 2.1, -3.2)
 
 
@@ -46,6 +50,9 @@ class Lessons:
         self.real = np.arange(len(self.y)) < self.count
         held_out = folds.assign(self.y[: self.count], np.arange(self.count), seed=0)
         self.fold = held_out.argmax(axis=1)[[photo.source for photo in self.photos]]
+        self.trusted = np.array(
+            [self.photos[p.source].path.stem not in DOUBTED for p in self.photos]
+        )
         self.used = np.vstack([np.ones_like(self.y), self.fold != np.arange(5)[:, None]])
 
     def fit(self, features, rows, owners, weight, start=None):
@@ -66,17 +73,17 @@ class Lessons:
         return head, [others[fold] for fold in self.fold]
 
     def crops(self, heads):
-        """The closer looks that held-out heads take, wherever the crop's label is known."""
+        """The closer looks that held-out heads take, but for those that miss a cat's box."""
 
         def crops_of(head, photo):
-            def known(crop):
+            def has_cat(crop):
                 box = photo.box
-                return regions.shared_area(crop, box) > 0.4 * regions.area(box) if box else False
+                return regions.shared_area(crop, box) > 0.4 * regions.area(box) if box else True
 
             return lambda picture: [
                 PATCHES.extract(picture, look.crop)
                 for look in head.looks(picture)[1:]
-                if not photo.is_cat or known(look.crop)
+                if not photo.is_cat or has_cat(look.crop)
             ]
 
         jobs = list(zip(self.split.examples, map(crops_of, heads, self.photos), strict=True))
@@ -88,28 +95,38 @@ class Lessons:
 def train(lessons, features):
     images = samples.load(lessons.split, features, silent)
     rows, owners = images.rows, np.arange(len(lessons.y))
-    weight = np.where(lessons.real, 1, MADE[features])
+    by_label = lessons.trusted * np.where(lessons.y, CAT[features], 1)
+    weight = by_label * np.where(lessons.real, 1, MADE[features])
     thetas = lessons.fit(features, rows, owners, weight)
     if features.patches > 1:
         crops, cropped = lessons.crops(lessons.heads(features, thetas)[1])
         rows, owners = np.concatenate([rows, crops]), np.r_[owners, cropped]
-        weight = np.r_[weight, [CROP[real] for real in lessons.real[cropped].tolist()]]
+        weight = np.r_[
+            weight, by_label[cropped] * [CROP[r] for r in lessons.real[cropped].tolist()]
+        ]
         thetas = lessons.fit(features, rows, owners, weight, thetas)
     head, unseen_by = lessons.heads(features, thetas)
+    stiffness = bags.Bags(features.vectors(rows), features.scale).stiffness(thetas[0], weight)
+    curvature = Curvature.of(stiffness, L2[features], fitters.KEPT // (features.size + 1))
     real = slice(lessons.count)
     images = replace(
         images, examples=images.examples[real], y=images.y[real], rows=images.rows[real]
     )
     fitted = fitters.answers(images, [head] * lessons.count, silent)
     held_out = fitters.answers(images, unseen_by[real], silent)
-    return fitters.Fit(head, fitted, held_out, Record({"l2": L2[features]})), images
+    return fitters.Fit(
+        head, fitted, held_out, Record({"l2": L2[features]}, curvature=curvature)
+    ), images
 
 
 def cascade(screen, patches, band):
-    """What `TwoStage` makes of two stages' scores."""
+    """What `TwoStage` makes of two stages' scores, on photos that are not large."""
 
     def mixed(first, second):
-        return [b if band.low < a.z < band.high else a for a, b in zip(first, second, strict=True)]
+        return [
+            Score(b.z + SECOND_OPINION * a.z) if band.low < a.z < band.high else a
+            for a, b in zip(first, second, strict=True)
+        ]
 
     fitted, held_out = (
         mixed(screen.fitted, patches.fitted),
@@ -118,19 +135,35 @@ def cascade(screen, patches, band):
     return replace(patches, fitted=fitted, held_out=held_out)
 
 
+def apart(images):
+    """These photos come from many people, so each counts as a group of its own."""
+    return np.arange(len(images.y))
+
+
 def save(name, scorer, fit, images, data):
     test = layouts.discover(str(data / "scenes")).test
-    test = samples.scored(test, scorer.score, fit.head.features, silent)
+    test = samples.scored(test, scorer.score, fit.head.features, fit.head.features.side, silent)
     scored = {
-        "train": Scored.of(images, fit.fitted, np.arange(len(images.y))),
-        "validation": Scored.of(images, fit.held_out, np.arange(len(images.y))),
-        "test": Scored.of(test, test.results, np.arange(len(test.y))),
+        "train": Scored.of(images, fit.fitted, apart(images)),
+        "validation": Scored.of(images, fit.held_out, apart(images)),
+        "test": Scored.of(test, test.results, apart(test)),
     }
     scored["test_unseen"] = scored["test"]
     settings = {"catclf_version": __version__, "images": len(images.y), "cats": int(images.y.sum())}
-    settings |= {"solver": "auto", "seed": 0, "folds": 5, "balanced": False}
+    settings |= {
+        "solver": "auto",
+        "seed": 0,
+        "folds": 5,
+        "groups": len(images.y),
+        "balanced": False,
+    }
     scores = {split: part.metrics for split, part in scored.items()}
-    record = replace(fit.record, settings=fit.record.settings | settings, scores=scores)
+    record = replace(
+        fit.record,
+        settings=fit.record.settings | settings,
+        scores=scores,
+        fitted=np.unique(images.traits["digest"]),
+    )
     Model(scorer, record).save(Path(file.__file__).with_name(f"{name}.h5"))
     print(name, "held out:", scores["validation"].confusion)
 

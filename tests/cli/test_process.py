@@ -10,12 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from support import CAT, CATCLF, STARTER, put, refusal, run
+from support import CAT, CATCLF, DRAWINGS, put, refusal, run
 
 import catclf
 
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-ENDLESS = ["train", STARTER, "--solver", "gd", "--iterations", "3000000"]
+ENDLESS = ["train", DRAWINGS, "--solver", "gd", "--iterations", "3000000"]
 
 
 @pytest.fixture(autouse=True)
@@ -78,14 +78,14 @@ def test_ctrl_c_while_waiting_for_names(model):
 
 
 def test_a_closed_pipe_ends_quietly(model):
-    with subprocess.Popen([CATCLF, "predict", *[STARTER] * 100], **PIPES) as process:
+    with subprocess.Popen([CATCLF, "predict", *[DRAWINGS] * 100], **PIPES) as process:
         assert process.stdout.readline().startswith(b"cat\t")
         process.stdout.close()
         assert (process.wait(60), process.stderr.read()) == (141, b"")
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
-@pytest.mark.parametrize("words", [("predict", CAT), ("info", "--json"), ("evaluate", STARTER)])
+@pytest.mark.parametrize("words", [("predict", CAT), ("info", "--json"), ("evaluate", DRAWINGS)])
 def test_a_full_disk_is_an_error(words, model):
     with open("/dev/full", "w") as full:
         assert "no space left" in refusal(*words, stdout=full)

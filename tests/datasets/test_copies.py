@@ -3,14 +3,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
-from support import CATS, OTHERS, STARTER, classes, put, run, run_json, scene
+from PIL import Image
+from support import CATS, DRAWINGS, OTHERS, classes, put, run_json, scene
 
 from catclf.datasets import copies
 
 
 def test_different_drawings_are_not_copies():
-    assert run_json("train", STARTER)["copies"] == []
+    assert run_json("train", DRAWINGS)["copies"] == []
 
 
 def test_copies_are_found_with_conflicts_first():
@@ -45,21 +45,15 @@ def test_shuffled_labels_with_every_image_twice_validate_near_half(suffix):
     assert result["verdict"]["grade"] == "guessing"
 
 
-@pytest.mark.parametrize("count", [6, 40])
-def test_frames_of_a_fixed_camera_train_and_validate(count):
+@pytest.mark.parametrize(("count", "light"), [(2, 0.1), (6, 0.1), (6, 1)])
+def test_separate_frames_of_a_still_scene_are_not_copies(count, light):
     rng = np.random.default_rng(0)
-    for label in ("cat", "noncat"):
-        Path("set", label).mkdir(parents=True)
-        for index in range(count):
-            frame = scene()
-            if label == "cat":
-                left = 100 + index // 2
-                ImageDraw.Draw(frame).ellipse((left, 150, left + 40, 180), "black")
-            noisy = (frame + rng.normal(0, 2, (240, 320, 3))).clip(0, 255).astype(np.uint8)
-            Image.fromarray(noisy).save(f"set/{label}/{index}.jpg")
-    result = run_json("train", "set")
-    assert (result["validation"]["accuracy"], result["folds"], result["copies"]) == (1, 5, [])
-    assert "frames of a still scene" in run("train", "set").out
+    classes()
+    for index in range(count):
+        noisy = np.asarray(scene()) * light + rng.normal(0, 2, (240, 320, 3))
+        Image.fromarray(noisy.clip(0, 255).astype(np.uint8)).save(f"set/noncat/{index}.jpg")
+    put("set/noncat/0.jpg", "set/noncat/0 (copy).jpg")
+    assert run_json("train", "set")["copies"] == [["set/noncat/0 (copy).jpg", "set/noncat/0.jpg"]]
 
 
 def test_the_pairs_checked_grow_linearly_even_when_all_images_are_alike():

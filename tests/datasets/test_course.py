@@ -51,10 +51,10 @@ def test_bad_contents_get_one_line(name, replacement, cause):
     assert cause in line
 
 
-def test_truncated_and_foreign_files(starter_model):
+def test_truncated_and_foreign_files(drawings_model):
     Path("cut.h5").write_bytes(course_file("a.h5").read_bytes()[:50_000])
     assert "truncated" in refusal("train", "cut.h5")
-    assert "neither 'train_set_x'" in refusal("train", starter_model)
+    assert "neither 'train_set_x'" in refusal("train", drawings_model)
     assert "not a usable HDF5 data file" in refusal("train", CAT)
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from catclf.maths import fitting, folds, matrix
+from catclf.maths import fitting, folds, logistic, matrix
 from catclf.maths.conjugate import Preconditioner, conjugate_gradient
 from catclf.maths.fits import Fits
 from catclf.maths.matrix import Design
@@ -95,3 +95,30 @@ def test_identical_images_give_even_odds(shape):
     rows, y = np.full(shape, 77, np.uint8), np.arange(shape[0]) % 2 == 0
     fitted = fitting.fit_auto(rows, 1 / 255, y, folds.assign(y, np.arange(len(y)), 0), l2=None)
     assert rows[0] / 255 @ fitted.w + fitted.b == pytest.approx(0, abs=1e-6)
+
+
+def test_more_identical_images_than_the_gram_route_takes(monkeypatch):
+    monkeypatch.setattr(matrix, "GRAM_LIMIT", 5)
+    test_identical_images_give_even_odds((20, 50))
+
+
+def test_rare_cats_pick_the_penalty_by_balanced_loss():
+    rng, y = np.random.default_rng(0), np.arange(620) < 20
+    rows = rng.normal(0.25 * y[:, None], 1, (620, 200)).astype(np.float32)
+    held_out = folds.assign(y, np.arange(620), seed=0)
+    fitted = fitting.fit_auto(rows, 1, y, held_out, l2=None)
+    losses = logistic.cross_entropy(
+        fitting.fit_auto(rows, 1, y, held_out, l2=fitted.l2).out_of_fold, y
+    )
+    balanced = (losses[y].mean() + losses[~y].mean()) / 2
+    assert min(loss for _, loss in fitted.search) == pytest.approx(balanced, rel=1e-2)
+
+
+def test_a_tolerance_below_float32_s_rounding_still_ends(monkeypatch):
+    monkeypatch.setattr(matrix, "GRAM_LIMIT", 5)
+    monkeypatch.setattr(fitting, "FINAL_TOLERANCE", 1e-40)
+    rows, y, held_out = problem((200, 400))
+    steps = []
+    fitted = fitting.fit_auto(rows, 1 / 255, y, held_out, l2=0.01, tick=lambda: steps.append(1))
+    assert len(steps) < 500
+    assert fitted.w == pytest.approx(reference(rows / 255, y, 0.01).coef_[0], abs=1e-3)

@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 from reference.make_features import inputs
 from support import (
     CAT,
+    DRAWINGS,
     OTHER,
     ROOT,
-    STARTER,
     classes,
     course_file,
     pixels,
@@ -48,7 +48,7 @@ def test_the_two_line_formula_gives_what_predict_prints(model):
 def test_the_file_holds_no_path(model):
     data = Path("catclf.h5").read_bytes()
     assert b".png" not in data
-    assert bytes(STARTER) not in data
+    assert bytes(DRAWINGS) not in data
 
 
 @pytest.mark.parametrize("name", ["pixels", "mobilenet"])

@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 from PIL import Image
-from support import CAT, OTHERS, STARTER, classes, put, refusal, run, run_json
+from support import CAT, DRAWINGS, OTHERS, classes, put, refusal, run, run_json
 
 
 def page():
@@ -28,27 +28,23 @@ def assert_figures(metrics):
 
 
 @pytest.mark.parametrize(
-    ("data", "part"), [(STARTER, "test_unseen"), (STARTER / "train", "validation")]
+    ("data", "part"), [(DRAWINGS, "test_unseen"), (DRAWINGS / "train", "validation")]
 )
 def test_train_s_figures_match_its_json(data, part):
     result = run_json("train", data, "--report", "a.html")
     assert_figures(result[part])
     assert result["verdict"]["text"] in page()
-    labels = page().split("3. Which labels")[1]
-    places = [labels.index(path) for path in result["suspects"]]
-    assert len(places) > 3
-    assert places == sorted(places)
 
 
 def test_evaluate_s_figures_match_and_its_thresholds_deliver(model):
-    assert_figures(run_json("evaluate", STARTER, "--threshold", 0.9, "--report", "a.html"))
+    assert_figures(run_json("evaluate", DRAWINGS, "--threshold", 0.9, "--report", "a.html"))
     for rate in ("precision", "recall"):
-        assert run_json("evaluate", STARTER, *shown(f"for-{rate}").split())[rate] >= 0.99
+        assert run_json("evaluate", DRAWINGS, *shown(f"for-{rate}").split())[rate] >= 0.99
 
 
 @pytest.mark.parametrize(("solver", "curve"), [("auto", "Validation log loss"), ("gd", "The cost")])
 def test_the_page_is_self_contained_and_described(solver, curve):
-    run("train", STARTER, "--solver", solver, "--report", "a.html")
+    run("train", DRAWINGS, "--solver", solver, "--report", "a.html")
     assert re.findall(r"<h2>(\d)", page()) == list("12345")
     assert "<script" not in page()
     assert all(
