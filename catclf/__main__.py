@@ -16,6 +16,8 @@ GRACE = 1.0  # seconds in which to unwind
 
 def main() -> None:
     warnings.simplefilter("ignore")  # decoders remark on odd metadata, which no user can act on
+    # A large image in one block goes back to the system when freed, not to its thread's heap.
+    os.environ.setdefault("PILLOW_BLOCK_SIZE", "1024m")
     stopped_by = 0
 
     def stop(number: int, _: object) -> None:

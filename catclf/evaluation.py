@@ -132,7 +132,9 @@ def run(
     dataset = layouts.discover(os.fspath(data), cat)
     split = dataset.test if dataset.is_split else dataset.train
     if split is None:
-        raise DataError(f"{data}: has no test/ or val/ split; pass the folder to be scored")
+        raise DataError(
+            f"{data}: has no test/ or val/ split with labels; pass the folder to be scored"
+        )
     features = stages(model.scorer)[0].features  # the ones that every picture gets
     images = samples.scored(split, model.scorer.score, features, model.features.side, progress)
     tied = groups.ties(images)

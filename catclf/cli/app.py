@@ -220,6 +220,7 @@ def _load(path: str) -> "Model":
 
 
 def _summarise(lines: list[str], verdict: "Verdict") -> None:
+    console.complaints.summarise()
     colour = {"good": "green", "guessing": "red"}.get(verdict.grade, "yellow")
     console.show(*(console.coloured(x, colour) if x == verdict.text else x for x in lines))
 
@@ -234,6 +235,7 @@ def run() -> int:
     except console.OutputClosed:
         return 141  # what a shell reports of any program that SIGPIPE ends
     except CatclfError as error:
+        console.complaints.summarise()
         console.tell(str(error))
     except typer.TyperException as error:
         console.tell(f"{error.format_message().rstrip('.')}; see --help")

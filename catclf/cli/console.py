@@ -3,16 +3,19 @@
 import json
 import logging
 import os
+import re
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 from catclf._support.escaping import printable
 from catclf._support.progress import Tick, log, use_thread_lock
-from catclf.errors import OptionError, WriteError, cause
+from catclf.errors import ImageError, OptionError, WriteError, cause
 
 STDERR = 2
+NAMED = 5  # inputs that a terminal is told of for one cause
 COLOURS = {"red": 31, "green": 32, "yellow": 33}
 
 
@@ -82,9 +85,39 @@ def progress(task: str, steps: int | None) -> Iterator[Tick]:
         yield bar.update
 
 
+class Complaints:
+    """Names each input that cannot be read. On a terminal, many of one cause get one summary."""
+
+    def __init__(self) -> None:
+        self._causes: Counter[str] = Counter()
+
+    def add(self, error: ImageError, message: str) -> None:
+        reason = re.sub(r" \(.*\)|^\d+x\d+ ", "", error.reason)
+        self._causes[reason] += 1
+        if self._causes[reason] <= NAMED or not on_terminal(sys.stderr):
+            tell(message)
+
+    def summarise(self) -> None:
+        causes, self._causes = self._causes, Counter()
+        if causes.total() < 2 or not on_terminal(sys.stderr):
+            return
+        for reason, number in causes.items():
+            if number > NAMED:
+                tell(f"and {number - NAMED:,} more: {reason}")
+        hint = " (2> errors.txt names each)" if max(causes.values()) > NAMED else ""
+        tell(f"{causes.total():,} inputs could not be read{hint}")
+
+
+complaints = Complaints()
+
+
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        tell(record.getMessage())
+        match record.args:
+            case (ImageError() as error,):
+                complaints.add(error, record.getMessage())
+            case _:
+                tell(record.getMessage())
 
 
 def set_up() -> None:

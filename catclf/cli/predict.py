@@ -6,7 +6,7 @@ import stat
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import groupby
 
 from catclf._support.escaping import as_utf8, printable_path
 from catclf._support.progress import silent
@@ -32,7 +32,7 @@ class Output:
     def record(self, answer: Answer) -> None:
         path, end = answer.path or "", "\0" if self.null else "\n"
         if isinstance(answer, ImageError):
-            console.tell(str(answer))
+            console.complaints.add(answer, str(answer))
             if self.json:
                 console.show_json({"path": as_utf8(path), "error": answer.reason}, end)
         elif self.quiet or self.only not in (None, answer.label):
@@ -58,12 +58,13 @@ def run(
     to_file = stat.S_ISREG(os.fstat(1).st_mode)
     failed = any_cat = False
     with (console.progress if to_file else silent)("Images", None) as tick:
-        arrivals = _arrivals(names, files_from, output.null)
-        for answer in chain.from_iterable(model.predict_each(run, threshold) for run in arrivals):
-            output.record(answer)
-            failed |= isinstance(answer, ImageError)
-            any_cat |= isinstance(answer, Prediction) and answer.label == "cat"
-            tick()
+        for items in _arrivals(names, files_from, output.null):
+            for answer in model.predict_each(items, threshold):
+                output.record(answer)
+                failed |= isinstance(answer, ImageError)
+                any_cat |= isinstance(answer, Prediction) and answer.label == "cat"
+                tick()
+            console.complaints.summarise()
     return 2 if failed else 1 if output.quiet and not any_cat else 0
 
 

@@ -15,6 +15,10 @@ NAMES = {"train": "train_catvnoncat.h5", "test": "test_catvnoncat.h5"}
 MAX_IMAGES = 1_000_000
 
 
+def is_in(folder: str) -> bool:
+    return any(os.path.isfile(os.path.join(folder, name)) for name in NAMES.values())
+
+
 def open_folder(folder: str) -> Dataset | None:
     """The course's files in a folder, or None if it has neither."""
     paths = {part: os.path.join(folder, name) for part, name in NAMES.items()}
@@ -40,8 +44,8 @@ def open_file(path: str) -> Dataset:
 
 def _split(path: str, file: h5py.File, part: str) -> Split:
     x, y = hdf5.dataset(file, f"{part}_set_x"), hdf5.dataset(file, f"{part}_set_y")
-    if x.shape[1:] != (64, 64, 3) or x.dtype != np.uint8:
-        raise ValueError(f"its images are {x.dtype} {x.shape}, not uint8 (m, 64, 64, 3)")
+    if x.shape[1:] != (64, 64, 3):
+        raise ValueError(f"its images have shape {x.shape}, not (m, 64, 64, 3)")
     if not 0 < len(x) <= MAX_IMAGES:
         raise ValueError(f"it claims {len(x):,} images, and the limit is 1 to {MAX_IMAGES:,}")
     if y.shape not in ((len(x),), (1, len(x)), (len(x), 1)):
@@ -51,18 +55,31 @@ def _split(path: str, file: h5py.File, part: str) -> Split:
     labels = y[()].ravel()
     if not ((labels == 0) | (labels == 1)).all():
         raise ValueError("it has labels other than 0 and 1")
+    scale = _scale(x)
     examples = [
-        Example(f"{path}#{index}", bool(label), partial(_image, path, x, index))
+        Example(f"{path}#{index}", bool(label), partial(_image, path, x, index, scale))
         for index, label in enumerate(labels)
     ]
     return Split(path, examples)
 
 
-def _image(path: str, images: h5py.Dataset, index: int) -> np.ndarray:
+def _image(path: str, images: h5py.Dataset, index: int, scale: int) -> np.ndarray:
     with _reporting(path):
-        return np.asarray(images[index])
+        image = np.asarray(images[index])
+    return image if image.dtype == np.uint8 else np.rint(image * float(scale)).astype(np.uint8)
+
+
+def _scale(images: h5py.Dataset) -> int:
+    """What makes bytes of them. Students save them as 0–255 or as 0–1, in any type."""
+    top = 255 if images.dtype == np.uint8 else 0
+    for start in range(0, 0 if top else len(images), 256):
+        block = images[start : start + 256]
+        if not 0 <= block.min() <= block.max() <= 255:
+            raise ValueError("its values are not all from 0 to 1, or from 0 to 255")
+        top = max(top, block.max())
+    return 255 if top <= 1 else 1
 
 
 def _reporting(path: str) -> AbstractContextManager[None]:
-    remedy = "pass the course's catvnoncat file, whole, or a folder of images"
+    remedy = "pass a whole catvnoncat file, or a folder of images"
     return hdf5.reporting(DataError, f"{path}: not a usable HDF5 data file", remedy)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import unicodedata
 from collections.abc import Collection, Sequence
 
@@ -18,6 +19,10 @@ def plain(name: str) -> str:
     return re.sub(r"[\s_.\-/+]+", "", unicodedata.normalize("NFC", name).casefold())
 
 
+def singular(name: str) -> str:
+    return plain(name).removesuffix("s")
+
+
 def in_file_name(path: str) -> str:
     """`cat` for cat.12.jpg, cat_12.jpg or cat (12).jpg."""
     stem = os.path.splitext(os.path.basename(path))[0]
@@ -28,31 +33,36 @@ class Labels:
     """The built-in names, or else the user's `--cat` names."""
 
     def __init__(self, cats: Sequence[str]) -> None:
-        self.cats = {plain(name): name for name in cats}
+        self.cats = {singular(name): name for name in cats}
         self.seen: set[str] = set()
 
     def knows(self, name: str) -> bool:
-        return plain(name) in self.cats or plain(name).removesuffix("s") in KNOWN
+        return singular(name) in {*self.cats, *KNOWN, *map(singular, self.seen)}
 
     def resolve(self, names: Collection[str], where: str, what: str) -> dict[str, bool]:
         """Whether each name means cat. `what` says, for an error, what the names are of."""
         self.seen.update(names)
         if self.cats:
-            return {name: plain(name) in self.cats for name in names}
-        if unknown := sorted(name for name in names if not self.knows(name)):
-            raise DataError(
-                f"{where}: cannot tell which of these {what} are cats: {listed(unknown)}; "
-                "name the cats with --cat NAME (all others are then non-cats), or rename them"
+            return {name: singular(name) in self.cats for name in names}
+        if unknown := sorted(name for name in names if singular(name) not in KNOWN):
+            cat = next((name for name in sorted(names) if singular(name) == "cat"), None)
+            remedy = (
+                f"if none is, add --cat {shlex.quote(cat)}"
+                if cat
+                else "name the cats with --cat NAME (all others are then non-cats)"
             )
-        return {name: KNOWN[plain(name).removesuffix("s")] for name in names}
+            raise DataError(
+                f"{where}: cannot tell which of these {what} are cats: {listed(unknown)}; {remedy}"
+            )
+        return {name: KNOWN[singular(name)] for name in names}
 
     def check_used(self, where: str) -> None:
         """A mistyped --cat would silently turn cats into non-cats."""
-        seen = {plain(name) for name in self.seen}
+        seen = {singular(name) for name in self.seen}
         if unused := [name for key, name in self.cats.items() if key not in seen]:
             raise DataError(
                 f"{where}: --cat {listed(unused)} matches nothing; "
                 f"choose from {listed(sorted(self.seen))}"
             )
-        if self.cats and (seen & {"cat", "cats"}) - set(self.cats):
+        if self.cats and "cat" in seen - set(self.cats):
             log.warning("%s: 'cat' counts as non-cat, because no --cat names it", where)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from catclf._support.progress import log
 from catclf._support.words import listed
-from catclf.datasets import course
+from catclf.datasets import course, foreign
 from catclf.datasets.examples import Dataset, Example, Split
-from catclf.datasets.labels import Labels, in_file_name, plain
+from catclf.datasets.labels import KNOWN, Labels, in_file_name, plain, singular
 from catclf.errors import DataError, ImageError, OptionError, cause
 from catclf.images import folders
 
@@ -19,7 +19,11 @@ SPLITS = {
     "val": r"val(id|idate|idation)?|dev|eval(uation)?",
 }
 SPLIT_FOLDERS, CLASS_FOLDERS = "split folders", "class folders"
-FILE_NAMES, COURSE = "labels in file names", "the course's HDF5 files"
+FILE_NAMES, COURSE = "labels in file names", "catvnoncat HDF5 files"
+
+
+class Unlabelled(DataError):
+    """A folder's images have no labels, as in a competition's test split."""
 
 
 @dataclass(frozen=True)
@@ -34,11 +38,40 @@ class Listing:
 def discover(data: str, cats: str | Sequence[str] = ()) -> Dataset:
     """The images and labels of DATA. If `cats` has names, those are the cats and no others."""
     labels = Labels([cats] if isinstance(cats, str) else cats)
-    dataset = course.open_file(data) if os.path.isfile(data) else _folder(_list(data), labels)
+    if os.path.isfile(data):
+        foreign.refuse_archive(data)
+        dataset = course.open_file(data)
+    else:
+        dataset = _folder(_unwrapped(_list(data), labels), labels)
     if cats and not labels.seen:
         raise OptionError(f"{data}: --cat does not apply to HDF5 files, which hold their labels")
     labels.check_used(data)
     return dataset
+
+
+def _unwrapped(listing: Listing, labels: Labels, split: str | None = None) -> Listing:
+    """Archives unpack into a folder of their own, and often into two. Look through those."""
+    while True:
+        if not any(singular(name) in KNOWN for name in listing.folders):
+            foreign.refuse_detection_set(listing.path)
+        if len(listing.folders) != 1 or _evidence(listing, labels).keys() & {FILE_NAMES, COURSE}:
+            return listing
+        [name] = listing.folders
+        inner = _list(os.path.join(listing.path, name))
+        if labels.knows(name) or _role(name) not in (None, split):
+            # cats/ is a class and train/ a split, unless that is only what the archive was called.
+            splits = set(map(_role, inner.folders)) - {None, _role(name)}
+            if not splits:
+                return listing
+        if listing.images:
+            if not _evidence(inner, labels):
+                return listing
+            log.warning("%s: left out, beside %s/: %s", listing.path, name, _names(listing.images))
+        listing = inner
+
+
+def _names(paths: list[str]) -> str:
+    return listed([os.path.basename(path) for path in paths])
 
 
 def _folder(listing: Listing, labels: Labels) -> Dataset:
@@ -64,7 +97,7 @@ def _list(folder: str) -> Listing:
             for path, is_folder in entries
             if is_folder
             and not inside.startswith(os.path.join(os.path.realpath(path), ""))  # a link back up
-            and any(folders.walk(path))
+            and (any(folders.walk(path)) or course.is_in(path))
         ],
     )
 
@@ -76,8 +109,8 @@ def _role(name: str) -> str | None:
     return None
 
 
-def _layout(listing: Listing, labels: Labels) -> str:
-    """The one layout that the folder fits. Names that fit none are left for `Labels` to report."""
+def _evidence(listing: Listing, labels: Labels) -> dict[str, list[str]]:
+    """The layouts that the folder shows signs of, with those signs."""
     evidence = {
         SPLIT_FOLDERS: [f"{name}/" for name in listing.folders if _role(name)],
         CLASS_FOLDERS: [f"{name}/" for name in listing.folders if labels.knows(name)],
@@ -89,11 +122,17 @@ def _layout(listing: Listing, labels: Labels) -> str:
         ],
         COURSE: [n for n in course.NAMES.values() if os.path.isfile(os.path.join(listing.path, n))],
     }
-    fits = {layout: names for layout, names in evidence.items() if names}
+    return {layout: names for layout, names in evidence.items() if names}
+
+
+def _layout(listing: Listing, labels: Labels) -> str:
+    """The one layout that the folder fits. Names that fit none are left for `Labels` to report."""
+    fits = _evidence(listing, labels)
     if len(fits) > 1:
         both = " and ".join(f"{layout} ({listed(names, 2)})" for layout, names in fits.items())
         raise DataError(f"{listing.path}: fits more than one layout: {both}; keep only one there")
     if not (fits or listing.folders or listing.images):
+        foreign.refuse_packed(listing.path)
         raise DataError(f"{listing.path}: no images found; put them in cat/ and noncat/ folders")
     return next(iter(fits), CLASS_FOLDERS if listing.folders else FILE_NAMES)
 
@@ -106,18 +145,24 @@ def _splits(listing: Listing, labels: Labels) -> Dataset:
                 f"{listing.path}: both {chosen[role]}/ and {name}/ look like the {role} split; "
                 "keep only one there"
             )
-    train, test = chosen.get("train"), chosen.get("test") or chosen.get("val")
-    unused = [f"{name}/" for name in listing.folders if name not in (train, test)]
-    if unused := unused + [os.path.basename(path) for path in listing.images]:
-        log.warning("%s: outside the splits in use, so left out: %s", listing.path, listed(unused))
 
-    def split(name: str | None) -> Split | None:
-        if name is None:
-            return None
-        inner = _list(os.path.join(listing.path, name))
+    def split(name: str) -> Split:
+        inner = _unwrapped(_list(os.path.join(listing.path, name)), labels, _role(name))
         return _labelled(inner, labels, _layout(inner, labels))
 
-    return Dataset(split(train), split(test), is_split=True)
+    train, test = split(chosen["train"]) if "train" in chosen else None, None
+    settled = [chosen.get("train")]
+    for name in filter(None, map(chosen.get, ("test", "val"))):
+        settled.append(name)
+        try:
+            test = split(name)
+            break
+        except Unlabelled:
+            log.warning("%s: %s/ has no labels, so it is passed over", listing.path, name)
+    unused = [f"{name}/" for name in listing.folders if name not in settled]
+    if unused := unused + [os.path.basename(path) for path in listing.images]:
+        log.warning("%s: outside the splits in use, so left out: %s", listing.path, listed(unused))
+    return Dataset(train, test, is_split=True)
 
 
 def _labelled(listing: Listing, labels: Labels, layout: str) -> Split:
@@ -132,6 +177,8 @@ def _labelled(listing: Listing, labels: Labels, layout: str) -> Split:
                 split.examples.append(Example(found, is_cat[name]))
 
     names = {path: in_file_name(path) if layout == FILE_NAMES else "" for path in listing.images}
+    if len(set(names.values()) - {""}) == 1 and not any(map(labels.knows, names.values())):
+        names = dict.fromkeys(names, "")  # IMG_1.jpg and IMG_2.jpg
     is_cat = labels.resolve(set(names.values()) - {""}, listing.path, "file names")
     for path, name in names.items():
         if name:
@@ -139,7 +186,7 @@ def _labelled(listing: Listing, labels: Labels, layout: str) -> Split:
         else:
             split.skipped.append(ImageError(path, "it has no label; put it in a class folder"))
     if not split.examples:
-        raise DataError(
+        raise Unlabelled(
             f"{listing.path}: its images have no labels; sort them into cat/ and noncat/, "
             "or pass only a folder that is labelled"
         )

@@ -1,5 +1,6 @@
 """What to say when a picture cannot be read, and the limits that it must keep to."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -22,6 +23,10 @@ def damaged(name: str, why: str) -> ImageError:
 
 def unreachable(name: str, error: OSError) -> ImageError:
     check = "path and its permissions" if name == name.strip() else "space around the name"
+    if os.path.islink(name) and not os.path.exists(name):
+        return ImageError(
+            name, f"{cause(error)} behind this link; restore its target, or remove it"
+        )
     return ImageError(name, f"{cause(error)}; check the {check}")
 
 

@@ -5,20 +5,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from catclf.errors import ImageError, cause
-from catclf.images.formats import is_image
+from catclf.images.formats import is_media
 
-CLUTTER = {"__MACOSX", "@eaDir"}
+# What archivers, NAS boxes and Windows keep beside the real files.
+CLUTTER = {"__macosx", "@eadir", "@__thumb", "network trash folder", "system volume information"}
+CLUTTER |= {"#recycle", "@recycle", "$recycle.bin", "recycler", "lost+found"}
+CLUTTER |= {"#snapshot", "@recently-snapshot", "@sharesnap", "~snapshot", "~snapsht"}
 
 
 def entries(folder: str) -> Iterator[tuple[str, bool]]:
     """(path, is a folder) for the images and folders directly in `folder`, sorted by name."""
     for name in sorted(os.listdir(os.fsencode(folder))):  # bytes sort alike in every locale
-        if name.startswith(b".") or os.fsdecode(name) in CLUTTER:
+        if name.startswith(b".") or os.fsdecode(name).lower() in CLUTTER:
             continue
         path = os.path.join(folder, os.fsdecode(name))
-        if os.path.isfile(path) or not os.path.exists(path):  # a dead link is a bad image
-            if is_image(path):
-                yield path, False
+        # A dead link may have been anything, so it counts as an image that cannot be read.
+        if is_media(path) if os.path.isfile(path) else not os.path.exists(path):
+            yield path, False
         elif os.path.isdir(path):
             yield path, True
 

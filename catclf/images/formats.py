@@ -4,7 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
-HEAD = 64  # bytes that settle the format
+HEAD = 1024  # bytes that settle the format
 
 
 class Format(NamedTuple):
@@ -13,33 +13,46 @@ class Format(NamedTuple):
     signature: bytes
 
 
-FORMATS = [
+RAW = Format(
+    "camera raw",
+    ".dng .cr2 .cr3 .crw .nef .nrw .arw .sr2 .srf .raf .orf .rw2 .rwl .pef .srw .3fr .iiq .x3f",
+    rb"II\*\0....CR\x02|....ftypcrx |FUJIFILMCCD-RAW|IIR[OS]|MMOR|IIU\0|II\x1a\0\0\0HEAPCCDR",
+)
+STILLS = [
     Format("JPEG", ".jpg .jpeg .jpe .jfif .mpo", rb"\xff\xd8\xff"),
     Format("PNG", ".png .apng", rb"\x89PNG\r\n\x1a\n"),
     Format("GIF", ".gif", rb"GIF8[79]a"),
     Format("WebP", ".webp", rb"RIFF....WEBP"),
-    Format("AVIF", ".avif", rb"....ftyp(....)*avi[fs]"),
+    Format("AVIF", ".avif", rb"....ftyp(....){0,13}avi[fs]"),
     Format("HEIC", ".heic .heif .hif", rb"....ftyp(hei[cxms]|hev[cxms]|m[is]f1)"),
+    Format("JPEG XL", ".jxl", rb"\xff\x0a|\0\0\0\x0cJXL \r\n\x87\n"),
+    RAW,
     Format("TIFF", ".tif .tiff", rb"II[*+]\0|MM\0[*+]"),
     Format("BMP", ".bmp", rb"BM.{13}\0\0\0"),
-    Format("PPM", ".ppm .pgm .pbm .pnm", rb"P[1-6]\s+(#|\d+\s+\d+\s)"),
+    Format("PPM", ".ppm .pgm .pbm .pnm", rb"P[1-6]\s+(#|\d+\s*#|\d+\s+\d+[\s#])"),
 ]
-SUFFIXES = {suffix for format in FORMATS for suffix in format.suffixes.split()}
+FORMATS = STILLS
+# Photos and clips that catclf cannot read. In a folder they are named, not passed over.
+UNREAD = ".jp2 .j2k .jxr .wdp .psd .exr .tga .wmv .asf .flv .mpg .mpeg .vob .ogv .h264 .h265 .dav"
+SUFFIXES = {suffix for format in FORMATS for suffix in format.suffixes.split()} | {*UNREAD.split()}
 
 
-def identify(head: bytes) -> Format | None:
-    return next((f for f in FORMATS if re.match(f.signature, head, re.DOTALL)), None)
+def identify(head: bytes, name: str) -> Format | None:
+    found = next((f for f in FORMATS if re.match(f.signature, head, re.DOTALL)), None)
+    # Most raw files begin as any TIFF does.
+    return RAW if found and found.name == "TIFF" and suffix(name) in RAW.suffixes.split() else found
 
 
-def is_image(path: str) -> bool:
-    """Whether a file found in a folder is meant as an image, by its suffix or by its content."""
-    suffix = os.path.splitext(path)[1].lower()
-    if suffix in SUFFIXES:
+def suffix(path: str) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+def is_media(path: str) -> bool:
+    """Whether a file in a folder is meant as a photo or clip, by its suffix or its content."""
+    if suffix(path) in SUFFIXES:
         return True
     try:
         with open(path, "rb") as file:
-            format = identify(file.read(HEAD))
+            return identify(file.read(HEAD), path) is not None
     except OSError:
         return False
-    # Camera raw files (.dng, .nef, .cr2) begin like a TIFF.
-    return format is not None and not (suffix and format.name == "TIFF")

@@ -16,7 +16,8 @@ from numpy.typing import DTypeLike
 from PIL import Image
 
 from catclf.errors import ImageError
-from catclf.images import faults, folders, formats, stills
+from catclf.images import faults, folders, formats, jpeg, stills, uncommon
+from catclf.images.budget import Claim
 from catclf.images.picture import Compute, Memory, Picture, Stored
 
 if TYPE_CHECKING:
@@ -24,7 +25,13 @@ if TYPE_CHECKING:
 
 MAX_PIPED_BYTES = 400_000_000
 # Raise this when any file would be read differently, to retire what users have cached.
-READING_VERSION = f"2 pillow {PIL.__version__}"
+READING_VERSION = f"3 pillow {PIL.__version__}"
+
+READERS = {
+    "TIFF": uncommon.read_tiff,
+    "camera raw": uncommon.read_raw,
+    "JPEG XL": uncommon.read_jxl,
+}
 
 Bytes = bytes | bytearray | memoryview
 Source = str | os.PathLike[str] | Bytes | IO[bytes] | Image.Image | np.ndarray
@@ -62,10 +69,10 @@ class Item:
                 picture.memory = _memory(cache, hashlib.sha256(described).digest(), lambda: True)
             yield picture
         else:
-            with _seekable(content, self.name) as file:
+            with _seekable(content, self.name) as file, Claim() as claim:
                 with faults.decoding(self.name):
                     format = _format_of(file.read(formats.HEAD), self.name)
-                picture = Picture(partial(stills.read, file, format.name, self.name))
+                picture = Picture(partial(_read, file, format, self.name, claim))
                 if cache:
                     before, hashed = stamp(file), digest(file, self.name)
                     picture.memory = _memory(cache, hashed, lambda: stamp(file) == before)
@@ -117,6 +124,14 @@ def digest(file: IO[bytes], name: str) -> bytes:
         return hashlib.file_digest(cast("io.BufferedReader", file), "sha256").digest()
 
 
+def _read(file: IO[bytes], format: formats.Format, name: str, claim: Claim) -> Stored:
+    if format.name == "JPEG":
+        return jpeg.read(_drained(file, name), name, claim)
+    if reader := READERS.get(format.name):
+        return reader(file, name, claim)
+    return stills.read(file, format.name, name, claim)
+
+
 def _memory(cache: "Cache", content: bytes, unchanged: Callable[[], bool]) -> Memory:
     def recall(name: str, dtype: DTypeLike, compute: Compute) -> np.ndarray:
         key = hashlib.sha256(f"{READING_VERSION} {name}".encode() + content).digest()
@@ -158,7 +173,7 @@ def _drained(file: IO[bytes], name: str) -> bytes:
 def _format_of(head: bytes, name: str) -> formats.Format:
     if not head:
         raise ImageError(name, "the file is empty; copy or export it again")
-    if format := formats.identify(head):
+    if format := formats.identify(head, name):
         return format
     known = ", ".join(format.name for format in formats.FORMATS)
     raise ImageError(name, f"not an image that catclf reads; convert it to one of {known}")

@@ -2,46 +2,33 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from functools import partial
 from importlib import import_module
 from typing import IO
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, PngImagePlugin
 
 from catclf.errors import ImageError
-from catclf.images import colour, faults
+from catclf.images import colour, faults, wholeness
+from catclf.images.budget import Claim
 from catclf.images.picture import Shot, Stored
 
+NARROWEST = 3  # a row takes Pillow at least as much memory as this many pixels
+PNG_METADATA = 256_000_000  # bytes. Pillow stops at 1 MB, which an edit history can pass
 PNG_DEPTH = 24  # where a PNG's header gives its bits a channel
 
 
-def read(file: IO[bytes], format: str, name: str) -> Stored:
+def read(file: IO[bytes], format: str, name: str, claim: Claim) -> Stored:
     image = header(file, format, name)
-    if format == "JPEG":
-
-        def decode(reduction: int) -> tuple[Image.Image, tuple[float, float]]:
-            with faults.decoding(name):
-                again = header(file, format, name)
-                again.draft(None, (image.width // reduction, image.height // reduction))
-                again.load()
-            extent = (image.width / reduction, image.height / reduction)
-            return colour.opaque(again, again.info.get("icc_profile")), extent
-
-        return Stored(
-            image.size,
-            decode,
-            True,
-            turn_of(image),
-            profile_of(image),
-            partial(shot_of, image.getexif),
-        )
+    claim.add(max(image.width, NARROWEST) * image.height)
+    if format == "PNG":
+        _scale_transparent_colour(image, file)
+    if why := _cut_short(image, file, format):
+        raise faults.damaged(name, why)
     with faults.decoding(name):
         if image.info.get("default_image"):
             image.seek(1)  # this animated PNG opens on a placeholder, not on its first frame
         image.load()
-    if format == "PNG":
-        _scale_transparent_colour(image, file)
     return decoded(image)
 
 
@@ -49,6 +36,8 @@ def header(file: IO[bytes], format: str, name: str) -> Image.Image:
     """The file opened as this format and no other. A decoder is imported when a file needs it."""
     if format == "HEIC":
         import_module("pillow_heif").register_heif_opener()
+    elif format == "PNG":
+        PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY = PNG_METADATA
     elif format in ("WebP", "AVIF", "TIFF"):
         import_module(f"PIL.{'WebP' if format == 'WebP' else format.title()}ImagePlugin")
     formats = ["HEIF" if format == "HEIC" else format]
@@ -124,6 +113,15 @@ def turn_of(image: Image.Image) -> int:
     except Exception:  # broken metadata does not spoil the picture
         return 1
     return turn if 1 <= turn <= 8 else 1
+
+
+def _cut_short(image: Image.Image, file: IO[bytes], format: str) -> str | None:
+    if format in ("HEIC", "AVIF"):
+        metadata = sum(len(image.info.get(key) or b"") for key in ("exif", "xmp"))
+        return wholeness.of_boxes(file, metadata)
+    if format == "WebP":
+        return wholeness.of_webp(file, image.width * image.height)
+    return wholeness.of_png(file) if format == "PNG" else None
 
 
 def _scale_transparent_colour(image: Image.Image, file: IO[bytes]) -> None:

@@ -133,3 +133,13 @@ def test_wildcards_are_expanded_on_windows(model):
     )
     result = subprocess.run([sys.executable, "-c", code, "predict", "*.png"], **PIPES)
     assert sorted(result.stdout.split()[2::3]) == [b"a.png", b"b.png"]
+
+
+def test_a_terminal_gets_one_summary_for_many_of_one_cause(model):
+    Path("f").mkdir()
+    for number in range(300):
+        Path(f"f/{number}.jpg").touch()
+    screen, status = on_terminal("predict", "f")
+    assert (status, screen.count(b"\n")) == (2, 7)
+    assert b"and 295 more: the file is empty" in screen
+    assert b"300 inputs could not be read" in screen

@@ -19,6 +19,16 @@ def test_a_folder_with_both_files_is_a_split():
         assert run_json("evaluate", data).items() >= trained["test"].items()
 
 
+@pytest.mark.parametrize(
+    ("dtype", "white"), [("f4", 1), ("f8", 1), ("f4", 255), ("i8", 255), ("u2", 255)]
+)
+def test_floats_and_wider_integers_train_as_bytes_do(dtype, white):
+    expected = run_json("train", course_file("a.h5"))
+    with h5py.File("a.h5", "r+") as file:
+        file["train_set_x"] = (file.pop("train_set_x")[()] * (white / 255)).astype(dtype)
+    assert run_json("train", "a.h5") == expected
+
+
 IMAGES = (10, 64, 64, 3)
 OUTSIDE = [(str(CAT), 0, h5py.h5f.UNLIMITED)]
 
@@ -26,8 +36,8 @@ OUTSIDE = [(str(CAT), 0, h5py.h5f.UNLIMITED)]
 @pytest.mark.parametrize(
     ("name", "replacement", "cause"),
     [
-        ("x", {"data": np.zeros((10, 32, 32, 3), "u1")}, "not uint8 (m, 64, 64, 3)"),
-        ("x", {"data": np.full(IMAGES, np.nan)}, "float64"),
+        ("x", {"data": np.zeros((10, 32, 32, 3), "u1")}, "not (m, 64, 64, 3)"),
+        ("x", {"data": np.full(IMAGES, np.nan)}, "from 0 to 255"),
         ("x", {"shape": (10**12, 64, 64, 3), "dtype": "u1", "chunks": True}, "the limit"),
         ("x", {"shape": IMAGES, "dtype": "u1"}, "never written"),
         ("x", {"shape": IMAGES, "dtype": "u1", "external": OUTSIDE}, "links to other files"),

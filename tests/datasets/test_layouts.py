@@ -1,3 +1,5 @@
+import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -121,3 +123,64 @@ def test_unusable_data():
     assert "no test/ or val/" in refusal("evaluate", "only", "-m", "builtin")
     assert "does not apply" in refusal("train", course_file("a.h5"), "--cat", "x")
     assert not Path("catclf.h5").exists()
+
+
+@pytest.mark.parametrize(
+    "folders",
+    [
+        ["PetImages"],
+        ["archive/archive/data"],
+        ["training_set/training_set", "test_set/test_set"],
+        ["cats/train", "cats/valid"],
+    ],
+)
+def test_wrapper_folders_are_looked_through(folders):
+    for index, folder in enumerate(folders):
+        classes(f"set/{folder}", start=6 * index)
+    result = run_json("train", "set")
+    assert (result["images"], result["cats"], bool(result["test"])) == (12, 6, len(folders) > 1)
+
+
+@pytest.mark.parametrize("name", ["1.jpg", "IMG_1.jpg", "unknown/1.jpg"])
+def test_an_unlabelled_test_split_is_passed_over(name):
+    classes("set/train")
+    put(CAT, f"set/test/{name}")
+    assert "test/ has no labels" in run("train", "set").err
+    classes("set/validation", count=2, start=6)
+    assert run_json("train", "set")["test"]["images"] == 4
+
+
+@pytest.mark.parametrize("cat", ["cat", "Cats"])
+def test_the_option_that_an_error_gives_works(cat):
+    classes(names=(cat, "raccoon"))
+    put(OTHERS[9], "set/empty/a.png")
+    option = shlex.split(refusal("train", "set").split("add ")[1])
+    assert option == ["--cat", cat]
+    assert run_json("train", "set", *option)["cats"] == 6
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar"])
+def test_an_archive_is_called_one_and_unpacking_it_works(kind):
+    archive = shutil.make_archive("downloads/pets", kind, ".", classes())
+    for data in (archive, "downloads"):
+        assert "archive; unpack it" in refusal("train", data)
+    shutil.unpack_archive(archive, "downloads")
+    assert run_json("train", "downloads")["images"] == 12
+
+
+@pytest.mark.parametrize(
+    ("kind", "images", "labels"),
+    [
+        ("YOLO", "images", "labels/0.txt"),
+        ("YOLO", "train/images", "train/labels/0.txt"),
+        ("YOLO", "images/train", "labels/train/0.txt"),
+        ("COCO", "train2017", "annotations/instances_train2017.json"),
+        ("COCO", "train", "train/_annotations.coco.json"),
+        ("VOC", "VOC2007/JPEGImages", "VOC2007/Annotations/0.xml"),
+    ],
+)
+def test_a_detection_set_is_called_one(kind, images, labels):
+    put(CAT, f"set/{images}/0.png")
+    put(__file__, f"set/{labels}")
+    for options in ([], ["--cat", "images"]):
+        assert f"{kind} detection set" in refusal("train", "set", *options)

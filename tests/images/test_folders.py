@@ -1,7 +1,7 @@
 import os
 from pathlib import Path
 
-from support import CAT, classes, put, records, refusal, run_json
+from support import CAT, OTHER, classes, put, records, refusal, run, run_json
 
 from catclf.images import folders
 
@@ -9,11 +9,12 @@ from catclf.images import folders
 def test_clutter_is_passed_over_and_the_rest_is_sorted(model):
     wanted = ["f/B.PNG", "f/a/deep/er/x.png", "f/b.png", "f/download", "f/photo.jpg_large"]
     put(CAT, *(f"f/{name}/x.png" for name in (".ipynb_checkpoints", "__MACOSX", "@eaDir")))
+    put(CAT, *(f"f/{name}/x.png" for name in ("#recycle", "#snapshot", "$Recycle.Bin")))
     put(CAT, *reversed(wanted), "f/._x.jpg")
     Path("f/.DS_Store").write_bytes(b"\0\0\0\1Bud1")
     Path("f/notes.txt").write_text("BMW owners' cats are not in here")
-    Path("f/raw.dng").write_bytes(b"II*\0" + bytes(60))
-    Path("f/clip.mp4").write_bytes(b"\0\0\0\x18ftypmp42" + bytes(60))
+    Path("f/script.ts").write_text("Generic<T>")
+    Path("f/memo.m4a").write_bytes(b"\0\0\0\x18ftypM4A " + bytes(60))
     os.mkfifo("f/pipe.jpg")
     assert [record["path"] for record in records("f")] == wanted
 
@@ -60,3 +61,12 @@ def test_a_folder_that_cannot_be_listed_is_reported_in_its_place(monkeypatch):
     first, error, last = folders.walk("f")
     assert (first, last) == ("f/a.png", "f/z.png")
     assert str(error).startswith("f/locked: permission denied")
+
+
+def test_what_cannot_be_read_is_named(model):
+    put(OTHER, "f/a.png")
+    Path("f/2023").symlink_to("missing-drive")
+    for name in ("f/old.wmv", "f/raw.NEF"):
+        Path(name).write_bytes(b"II*\0" + bytes(60))
+    errors = run("predict", "-q", "f", status=2).err.splitlines()
+    assert [line.split(": ")[1] for line in errors] == ["f/2023", "f/old.wmv", "f/raw.NEF"]

@@ -1,0 +1,28 @@
+"""A bound on the pixels that all threads hold decoded at once."""
+
+import threading
+
+PIXELS = 50_000_000  # a larger picture still gets its turn, alone
+
+_changed = threading.Condition()
+_claims: dict["Claim", int] = {}
+
+
+class Claim:
+    """One open picture's share. Leaving the `with` gives it back."""
+
+    def __enter__(self) -> "Claim":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with _changed:
+            _claims.pop(self, 0)
+            _changed.notify_all()
+
+    def add(self, pixels: int) -> None:
+        """Wait for room. What was held is given up meanwhile, so two cannot wait for each other."""
+        with _changed:
+            wanted = _claims.pop(self, 0) + pixels
+            _changed.notify_all()
+            _changed.wait_for(lambda: not _claims or sum(_claims.values()) + wanted <= PIXELS)
+            _claims[self] = wanted

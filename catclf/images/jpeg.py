@@ -1,0 +1,123 @@
+"""JPEG. A decoder paints a cut file's missing part grey and only warns, so warnings count here."""
+
+import io
+import re
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import simplejpeg
+from PIL import Image
+
+from catclf.images import colour, faults, stills
+from catclf.images.budget import Claim
+from catclf.images.picture import Stored
+
+START, END = b"\xff\xd8", b"\xff\xd9"
+SCAN, ADOBE, SEQUENTIAL, PROGRESSIVE = 0xDA, 0xEE, (0xC0, 0xC1), 0xC2
+MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]")  # restarts and stuffed bytes are scan data
+BETWEEN_SCANS = {0xC4, 0xCC, 0xDB, 0xDD, 0xFE, SCAN, *range(0xE0, 0xF0)}
+
+
+def read(data: bytes, name: str, claim: Claim) -> Stored:
+    header = stills.header(io.BytesIO(data), "JPEG", name)
+    (width, height), progressive = header.size, "progressive" in header.info
+
+    def decode(reduction: int) -> tuple[Image.Image, tuple[float, float]]:
+        # A progressive file's coefficients are all held, at whatever size it is decoded.
+        claim.add(width * height // (1 if progressive else reduction**2))
+        if progressive and not _all_scans_there(data):
+            raise faults.damaged(name, "its last scans are missing")
+        image = colour.opaque(
+            _decode(data, header, reduction, name), header.info.get("icc_profile")
+        )
+        return image, (width / reduction, height / reduction)
+
+    turn, profile = stills.turn_of(header), stills.profile_of(header)
+    return Stored(header.size, decode, True, turn, profile, partial(stills.shot_of, header.getexif))
+
+
+def length(data: bytes) -> int:
+    """Where the first picture's data ends, before any end marker."""
+    return max((end for _, _, end in _segments(data)), default=0)
+
+
+def _decode(data: bytes, header: Image.Image, reduction: int, name: str) -> Image.Image:
+    width, height = (-(-side // reduction) for side in header.size)
+    smallest = {"min_width": width, "min_height": height} if reduction > 1 else {}
+    space = "GRAY" if header.mode == "L" else header.mode
+
+    def attempt(data: bytes, *, strict: bool) -> np.ndarray | str:
+        with faults.decoding(name):
+            try:
+                return np.asarray(simplejpeg.decode_jpeg(data, space, strict=strict, **smallest))
+            except ValueError as complaint:
+                return str(complaint)
+
+    pixels = attempt(data, strict=True)
+    if isinstance(pixels, str):
+        # Only the first complaint is heard, so remove the harmless causes and listen again.
+        pixels = attempt(data := _tidied(data), strict=True)
+    if isinstance(pixels, str) and "extraneous bytes before marker 0xd9" in pixels:
+        pixels = attempt(data, strict=False)
+    if isinstance(pixels, str) and "subsampling" in pixels:  # one that TurboJPEG has no name for
+        image = stills.header(io.BytesIO(data), "JPEG", name)
+        with faults.decoding(name):
+            image.draft(None, (header.width // reduction, header.height // reduction))
+            image.load()
+        return image
+    if isinstance(pixels, str):
+        raise faults.damaged(name, pixels.rpartition(": ")[2])
+    packing = "CMYK;I" if header.mode == "CMYK" else header.mode
+    return Image.frombytes(header.mode, (width, height), pixels.data, "raw", packing)
+
+
+def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
+    """The first picture's segments as (marker, start, end). A scan's includes its coded data."""
+    at, scanned, components = 2, False, 0
+    while found := MARKER.search(data, at):
+        start, marker = found.start(), data[found.start() + 1]
+        if marker == END[1] or (scanned and marker not in BETWEEN_SCANS):
+            return
+        at = start + 2 + max(2, int.from_bytes(data[start + 2 : start + 4]))
+        if marker == SCAN:
+            following = MARKER.search(data, at)
+            at, scanned = following.start() if following else len(data), True
+        yield marker, start, min(at, len(data))
+        if marker in SEQUENTIAL:
+            components = int.from_bytes(data[start + 9 : start + 10])
+        if marker == SCAN and components == int.from_bytes(data[start + 4 : start + 5]):
+            return  # this one scan is the whole picture, whatever follows it
+
+
+def _tidied(data: bytes) -> bytes:
+    """The picture without its metadata, stray bytes, or whatever follows it, and closed.
+
+    Zeros at its end go too: they are what a half-finished copy leaves, and would decode.
+    """
+    parts = [START]
+    for marker, start, end in _segments(data):
+        part = data[start:end]
+        if marker == SCAN:
+            part = part.rstrip(b"\0") if part.endswith(bytes(16)) else part
+            if any(kept[1] in SEQUENTIAL for kept in parts[1:]):
+                stop = 2 + int.from_bytes(part[2:4])  # some cameras leave these unused fields zero
+                part = part[: stop - 3] + b"\0\x3f\0" + part[stop:]
+        if part[4:9] == b"JFIF\0":
+            part = part[:9] + b"\1" + part[10:]  # its version
+        if marker < 0xE0 or marker == ADOBE or part[4:9] == b"JFIF\0":
+            parts.append(part)
+    return b"".join([*parts, END])
+
+
+def _all_scans_there(data: bytes) -> bool:
+    """Whether a progressive file sends the last bit of every coefficient of every component."""
+    wanted: set[tuple[int, int]] = set()
+    for marker, start, end in _segments(data):
+        if marker == PROGRESSIVE:
+            wanted = {(part, index) for part in data[start + 10 : end : 3] for index in range(64)}
+        stop = start + 2 + int.from_bytes(data[start + 2 : start + 4])
+        if marker == SCAN and start + 10 <= stop <= end and data[stop - 1] % 16 == 0:
+            sent = range(data[stop - 3], data[stop - 2] + 1)
+            wanted -= {(part, index) for part in data[start + 5 : stop - 3 : 2] for index in sent}
+    return not wanted
