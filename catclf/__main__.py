@@ -11,7 +11,7 @@ from contextlib import suppress
 SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
-GRACE = 1.0  # seconds in which to unwind
+GRACE = 2.0  # seconds in which to unwind
 
 
 def main() -> None:

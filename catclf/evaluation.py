@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from catclf.errors import DataError, ImageError
 from catclf.images.picture import Box
 from catclf.maths import metrics
 from catclf.maths.logistic import sigmoid
-from catclf.models import verdict
+from catclf.models import sightings, verdict
 from catclf.models.model import Model, check_threshold
 from catclf.models.record import Evidence
 from catclf.models.scorers import Score, stages
@@ -29,6 +29,7 @@ class Mistake(NamedTuple):
     example: Example
     probability: float
     box: Box | None
+    time: float | None
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,9 @@ class Scored:
 
     def _described(self, indices: np.ndarray) -> list[Mistake]:
         return [
-            Mistake(self.examples[i], p, None if self.y[i] else self.scores[i].box)
+            Mistake(
+                self.examples[i], p, None if self.y[i] else self.scores[i].box, self.scores[i].time
+            )
             for i, p in zip(indices.tolist(), sigmoid(self.z[indices]).tolist(), strict=True)
         ]
 
@@ -136,7 +139,9 @@ def run(
             f"{data}: has no test/ or val/ split with labels; pass the folder to be scored"
         )
     features = stages(model.scorer)[0].features  # the ones that every picture gets
-    images = samples.scored(split, model.scorer.score, features, model.features.side, progress)
+    images = samples.scored(
+        split, partial(sightings.of, scorer=model.scorer), features, model.features.side, progress
+    )
     tied = groups.ties(images)
     scored = Scored.of(images, images.results, groups.of(images, features, tied).groups, threshold)
 

@@ -1,8 +1,11 @@
 import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import DRAWINGS, SHARED, lacking
+from PIL import Image
+from support import CAT, DRAWINGS, OTHER, SHARED, lacking, need
 
 import catclf
 from catclf.features.sets import by_name
@@ -62,3 +65,22 @@ def network():
         lacking(failures[name])
 
     return get
+
+
+@pytest.fixture(scope="session")
+def clip(tmp_path_factory):
+    """Makes a clip from a story such as "..CCC..": each letter is half a second of a drawing."""
+    need("ffmpeg")
+
+    def make(path, story, *options):
+        folder = tmp_path_factory.mktemp("frames")
+        for index, letter in enumerate(story):
+            picture = Image.open(CAT if letter == "C" else OTHER).resize((128, 128))
+            picture.save(folder / f"{index:05}.png")
+        Path(path).parent.mkdir(exist_ok=True)
+        command = ["ffmpeg", "-v", "error", "-y", "-r", "2", "-i", folder / "%05d.png", "-r", "10"]
+        colours = [] if "mjpeg" in (*options, Path(path).suffix[1:]) else ["-pix_fmt", "yuv420p"]
+        subprocess.run([*command, *colours, *options, path], check=True)
+        return Path(path)
+
+    return make

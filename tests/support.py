@@ -116,5 +116,5 @@ def need(*programs):
 
 
 def view(source, side=64):
-    with inputs.item_of(source, "test").open() as picture:
+    with inputs.item_of(source, "test").still() as picture:
         return picture.view(side)

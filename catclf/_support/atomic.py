@@ -3,8 +3,9 @@
 import errno
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import IO
 
@@ -22,6 +23,55 @@ def write(path: str | os.PathLike[str], data: bytes) -> None:
         os.replace(file.name, target)
 
 
+def write_new(path: str, data: bytes) -> str:
+    """Under this name, or the first free one like it. Gives the name."""
+    with fresh(path) as (file, publish):
+        file.write(data)
+        return next(name for name in numbered(path) if publish(name))
+
+
+@contextmanager
+def fresh(path: str) -> Iterator[tuple[IO[bytes], Callable[[str], bool]]]:
+    """A file to fill, and a function that gives it a name beside `path`, if that name is free."""
+    with _beside(os.path.join(os.path.dirname(path), f".{os.urandom(6).hex()}"), path) as (file, _):
+
+        def publish(name: str) -> bool:
+            if not file.closed:
+                file.flush()
+                os.fsync(file.fileno())
+                file.close()
+            try:
+                os.link(file.name, name)  # unlike a rename, this never replaces
+            except FileExistsError:
+                return False
+            except OSError:  # FAT and some shares have no links
+                if os.path.lexists(name):
+                    return False
+                os.rename(file.name, name)
+            return True
+
+        yield file, publish
+
+
+def numbered(path: str) -> Iterator[str]:
+    """a.jpg, a-2.jpg, a-3.jpg and so on."""
+    stem, suffix = os.path.splitext(path)
+    yield path
+    yield from (f"{stem}-{number}{suffix}" for number in count(2))
+
+
+def check_folder(path: str) -> None:
+    """Make it if need be, and fail now if nothing can be written there."""
+    try:
+        os.makedirs(path, exist_ok=True)
+    except OSError as error:
+        raise WriteError(
+            f"{path}: cannot make this folder ({cause(error)}); choose another"
+        ) from error
+    with fresh(os.path.join(path, "")) as (file, _):
+        file.write(b"\0")
+
+
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Fail now as `write` would fail later."""
     with _beside(path) as (file, _):
@@ -29,7 +79,9 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 
 
 @contextmanager
-def _beside(path: str | os.PathLike[str]) -> Iterator[tuple[IO[bytes], Path]]:
+def _beside(
+    path: str | os.PathLike[str], shown: str | None = None
+) -> Iterator[tuple[IO[bytes], Path]]:
     """A temporary file beside the target, and the target with links resolved."""
     target = Path(os.path.realpath(path))
     temporary = target.parent / f".catclf-{os.urandom(6).hex()}.tmp"
@@ -41,7 +93,9 @@ def _beside(path: str | os.PathLike[str]) -> Iterator[tuple[IO[bytes], Path]]:
         with open(temporary, "xb") as file:
             yield file, target
     except OSError as error:
-        raise WriteError(f"{path}: cannot write ({cause(error)}); choose another path") from error
+        raise WriteError(
+            f"{shown or path}: cannot write ({cause(error)}); choose another path"
+        ) from error
     finally:
         with suppress(OSError):
             temporary.unlink()

@@ -140,7 +140,7 @@ def train(
 def predict(
     inputs: Annotated[
         list[str] | None,
-        Argument(metavar="INPUT...", help="Images, folders, or - for image bytes on stdin."),
+        Argument(metavar="INPUT...", help="Images, clips, folders, or - for one on stdin."),
     ] = None,
     model: ModelPath = DEFAULT_MODEL,
     threshold: Threshold = 0.5,
@@ -158,7 +158,7 @@ def predict(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Print the label, P(cat) and path of each image."""
+    """Print the label, P(cat) and path of each image or clip."""
     # Images run on threads of our own, so starting BLAS's would only cost time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from catclf.cli import predict as predicting
@@ -170,6 +170,37 @@ def predict(
         raise OptionError("stdin can be read only once; pass - just once")
     output = predicting.Output(only, quiet, null, json and not quiet)
     raise typer.Exit(predicting.run(_load(model), inputs, files_from, threshold, output))
+
+
+@app.command(
+    epilog="\b\nExamples:\n  catclf watch -m builtin porch.mp4\n"
+    "  catclf watch -m builtin rtsp://admin@camera.local/stream --save visits/"
+)
+def watch(
+    sources: Annotated[
+        list[str],
+        Argument(
+            metavar="SOURCE...", help="Clips, folders, rtsp:// or http:// cameras, devices, or -."
+        ),
+    ],
+    model: ModelPath = DEFAULT_MODEL,
+    threshold: Threshold = 0.5,
+    gap: Annotated[
+        float, Option(metavar="SECONDS", help="A visit ends after this long with no cat.")
+    ] = 5,
+    save: Annotated[
+        str | None, Option(metavar="DIR", help="Keep each visit's best frame there.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Print when a cat arrives, and when it has left."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from catclf.cli import watch as command
+    from catclf.watching import Watch
+
+    if sources.count("-") > 1:
+        raise OptionError("stdin can be read only once; pass - just once")
+    raise typer.Exit(command.run(Watch(_load(model), threshold, gap, save), sources, json))
 
 
 @app.command(epilog="\b\nExample:\n  catclf evaluate data/ --threshold 0.9")

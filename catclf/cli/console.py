@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
-from catclf._support.escaping import printable
+from catclf._support.escaping import printable, without_password
 from catclf._support.progress import Tick, log, use_thread_lock
 from catclf.errors import ImageError, OptionError, WriteError, cause
 
@@ -69,7 +69,7 @@ def tell(message: str) -> None:
     """One line on stderr. On a terminal it first wipes any progress bar."""
     wipe = "\r\x1b[K" if "tqdm" in sys.modules and on_terminal(sys.stderr) else ""
     with suppress(OSError):
-        sys.stderr.write(f"{wipe}catclf: {printable(message)}\n")
+        sys.stderr.write(f"{wipe}catclf: {printable(without_password(message))}\n")
         sys.stderr.flush()
 
 

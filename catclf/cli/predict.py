@@ -38,7 +38,12 @@ class Output:
         elif self.quiet or self.only not in (None, answer.label):
             return
         elif self.json:
-            fields = {"label": answer.label, "probability": answer.probability, "box": answer.box}
+            fields = {
+                "label": answer.label,
+                "probability": answer.probability,
+                "box": answer.box,
+                "time": answer.time,
+            }
             console.show_json({"path": as_utf8(path)} | fields, end)
         else:
             label = console.coloured("cat", "green") if answer.label == "cat" else answer.label

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,12 @@ from catclf.datasets import traits
 from catclf.datasets.examples import Example, Split
 from catclf.errors import DataError, ImageError
 from catclf.features.sets import FeatureSet, cache_for
+from catclf.images.clips import Clip
+from catclf.images.inputs import Item
 from catclf.images.picture import Picture
+
+if TYPE_CHECKING:
+    from catclf._support.cache import Cache
 
 T = TypeVar("T")
 
@@ -31,34 +36,35 @@ class Samples(Generic[T]):
 
 def load(split: Split, features: FeatureSet, progress: Progress) -> Samples[None]:
     """To fit on: each image's whole row of features."""
-    empty = np.empty((len(split.examples), features.length), features.dtype)
-    return _read(
-        split,
-        features,
-        lambda p: (traits.of(p, features.side), features.extract(p), None),
-        empty,
-        progress,
-    )
+
+    def measure(item: Item, cache: "Cache | None") -> tuple[np.ndarray, np.ndarray, None]:
+        with item.still(cache) as picture:
+            return traits.of(picture, features.side), features.extract(picture), None
+
+    rows = np.empty((len(split.examples), features.length), features.dtype)
+    return _read(split, features, measure, rows, progress)
 
 
 def scored(
     split: Split,
-    score: Callable[[Picture], T],
+    score: Callable[[Picture | Clip], tuple[T, Picture]],
     features: FeatureSet,
     side: int,
     progress: Progress,
 ) -> Samples[T]:
-    """To judge by: each image's score, a summary of its features, and its traits at `side`."""
-    empty = np.empty(
-        (len(split.examples), features.size), np.float32 if features.network else np.uint8
-    )
-    return _read(
-        split,
-        features,
-        lambda p: (traits.of(p, side), features.summary(p), score(p)),
-        empty,
-        progress,
-    )
+    """To judge by: each image's score, a summary of its features, and its traits at `side`.
+
+    `score` also gives the picture that stands for a clip.
+    """
+
+    def measure(item: Item, cache: "Cache | None") -> tuple[np.ndarray, np.ndarray, T]:
+        with item.open(cache) as media:
+            result, picture = score(media)
+            return traits.of(picture, side), features.summary(picture), result
+
+    dtype = np.float32 if features.network else features.dtype
+    rows = np.empty((len(split.examples), features.size), dtype)
+    return _read(split, features, measure, rows, progress)
 
 
 def revisit(
@@ -69,7 +75,7 @@ def revisit(
     with cache_for(features) as cache, progress("Looking closer", len(jobs)) as tick:
 
         def look(job: tuple[Example, Callable[[Picture], T]]) -> T:
-            with job[0].item.open(cache) as picture:
+            with job[0].item.still(cache) as picture:
                 return job[1](picture)
 
         for result in ordered_map(look, jobs):
@@ -81,7 +87,7 @@ def revisit(
 def _read(
     split: Split,
     features: FeatureSet,
-    measure: Callable[[Picture], tuple[np.ndarray, np.ndarray, T]],
+    measure: Callable[[Item, "Cache | None"], tuple[np.ndarray, np.ndarray, T]],
     rows: np.ndarray,
     progress: Progress,
 ) -> Samples[T]:
@@ -94,8 +100,7 @@ def _read(
 
         def read(example: Example) -> tuple[np.ndarray, np.ndarray, T] | ImageError:
             try:
-                with example.item.open(cache) as picture:
-                    return measure(picture)
+                return measure(example.item, cache)
             except ImageError as error:
                 return error.detached()
 

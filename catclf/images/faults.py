@@ -3,10 +3,13 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
 
 from PIL import Image, UnidentifiedImageError
 
-from catclf.errors import CatclfError, ImageError, cause
+from catclf._support import extras
+from catclf.errors import CatclfError, ImageError, SetupError, cause
 
 MAX_PIXELS = 250_000_000
 TOO_LARGE = f"over the {MAX_PIXELS // 1_000_000} megapixel limit; shrink it"
@@ -28,6 +31,15 @@ def unreachable(name: str, error: OSError) -> ImageError:
             name, f"{cause(error)} behind this link; restore its target, or remove it"
         )
     return ImageError(name, f"{cause(error)}; check the {check}")
+
+
+def library(module: str, what: str, name: str) -> Any:
+    """An optional decoder, imported when a file needs it."""
+    try:
+        extras.require(f"reading {what}", module)
+    except SetupError as error:
+        raise ImageError(name, str(error)) from error
+    return import_module(module)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ class Format(NamedTuple):
     name: str
     suffixes: str
     signature: bytes
+    demuxer: str = ""  # FFmpeg's name, for a clip
 
 
 RAW = Format(
@@ -31,7 +32,16 @@ STILLS = [
     Format("BMP", ".bmp", rb"BM.{13}\0\0\0"),
     Format("PPM", ".ppm .pgm .pbm .pnm", rb"P[1-6]\s+(#|\d+\s*#|\d+\s+\d+[\s#])"),
 ]
-FORMATS = STILLS
+JPEG_STREAM = Format("MJPEG", ".mjpeg .mjpg", rb"(?!)", "mjpeg")  # it begins as one JPEG does
+CLIPS = [
+    Format("MP4, MOV", ".mp4 .m4v .mov .3gp", rb"....(ftyp(?!M4[ABP])|moov|mdat|wide\0)", "mov"),
+    Format("AVI", ".avi", rb"RIFF....AVI ", "avi"),
+    Format("MKV, WebM", ".mkv .webm", rb"\x1a\x45\xdf\xa3", "matroska"),
+    Format("MPEG-TS", ".mts .m2ts", rb"(?=.*\0)((G.{187}){3}G|(.{4}G.{187}){3})", "mpegts"),
+    JPEG_STREAM,
+    Format("multipart MJPEG", "", rb"(?i)\s*--[^\0]{1,200}content-type: *image/jpeg", "mpjpeg"),
+]
+FORMATS = STILLS + CLIPS
 # Photos and clips that catclf cannot read. In a folder they are named, not passed over.
 UNREAD = ".jp2 .j2k .jxr .wdp .psd .exr .tga .wmv .asf .flv .mpg .mpeg .vob .ogv .h264 .h265 .dav"
 SUFFIXES = {suffix for format in FORMATS for suffix in format.suffixes.split()} | {*UNREAD.split()}
@@ -41,6 +51,15 @@ def identify(head: bytes, name: str) -> Format | None:
     found = next((f for f in FORMATS if re.match(f.signature, head, re.DOTALL)), None)
     # Most raw files begin as any TIFF does.
     return RAW if found and found.name == "TIFF" and suffix(name) in RAW.suffixes.split() else found
+
+
+def streamed(head: bytes, name: str) -> Format | None:
+    """The format of a pipe that can be followed as it comes."""
+    found = identify(head, name)
+    if found and found.name == "JPEG":
+        return JPEG_STREAM
+    indexed_late = found and found.demuxer == "mov" and b"moov" not in head
+    return found if found and found.demuxer and not indexed_late else None
 
 
 def suffix(path: str) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import io
 import math
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,15 +16,18 @@ import PIL
 from numpy.typing import DTypeLike
 from PIL import Image
 
+from catclf._support.escaping import without_password
 from catclf.errors import ImageError
 from catclf.images import faults, folders, formats, jpeg, stills, uncommon
 from catclf.images.budget import Claim
+from catclf.images.clips import Clip
 from catclf.images.picture import Compute, Memory, Picture, Stored
 
 if TYPE_CHECKING:
     from catclf._support.cache import Cache
 
 MAX_PIPED_BYTES = 400_000_000
+LONGEST_FRAME = 16_000_000  # bytes, in a stream of JPEGs
 # Raise this when any file would be read differently, to retire what users have cached.
 READING_VERSION = f"3 pillow {PIL.__version__}"
 
@@ -35,8 +39,8 @@ READERS = {
 
 Bytes = bytes | bytearray | memoryview
 Source = str | os.PathLike[str] | Bytes | IO[bytes] | Image.Image | np.ndarray
-# A path, a file's bytes, pixels, or the reason why there are none.
-Content = str | bytes | np.ndarray | Stored | ImageError
+# A path, a file or its bytes, pixels, or the reason why there are none.
+Content = str | bytes | io.BufferedReader | np.ndarray | Stored | ImageError
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class Item:
     name: str
     content: Content | Callable[[], Content]
     named: bool = True  # whether the user gave that name
+    time: float | None = None  # of one frame in a clip
 
     @property
     def nbytes(self) -> int:
@@ -55,7 +60,21 @@ class Item:
         return len(self.content) if isinstance(self.content, bytes) else 0
 
     @contextmanager
-    def open(self, cache: "Cache | None" = None) -> Iterator[Picture]:
+    def still(self, cache: "Cache | None" = None) -> Iterator[Picture]:
+        """The picture, or for a clip the frame at `time`."""
+        with self.open(cache) as media:
+            if isinstance(media, Picture):
+                yield media
+            elif (time := self.time) is None:
+                reason = "a clip, whose label may not hold for each frame; use `watch --save`"
+                raise ImageError(self.name, reason)
+            elif frame := next((f for f in media.frames() if (f.time or 0) >= time - 1e-3), None):
+                yield frame
+            else:
+                raise faults.damaged(self.name, "it has become shorter")
+
+    @contextmanager
+    def open(self, cache: "Cache | None" = None) -> Iterator[Picture | Clip]:
         """Any fault of the input is an ImageError. What is derived from it is kept in `cache`."""
         content = self.content() if callable(self.content) else self.content
         if isinstance(content, ImageError):
@@ -72,6 +91,11 @@ class Item:
             with _seekable(content, self.name) as file, Claim() as claim:
                 with faults.decoding(self.name):
                     format = _format_of(file.read(formats.HEAD), self.name)
+                if format.name == "JPEG" and _is_stream(file, self.name):
+                    format = formats.JPEG_STREAM
+                if format.demuxer:
+                    yield Clip(file, format, self.name, claim)
+                    return
                 picture = Picture(partial(_read, file, format, self.name, claim))
                 if cache:
                     before, hashed = stamp(file), digest(file, self.name)
@@ -93,14 +117,20 @@ def item_of(source: "Source | Item | ImageError", name: str) -> Item:
         return Item(name, error, named=False)
 
 
-def piped(file: IO[bytes], name: str) -> Item:
-    """A stream, read when its turn comes."""
-    return Item(name, partial(_drained, file, name))
+def piped(file: IO[bytes], name: str, head: bytes = b"") -> Item:
+    """A stream, read when its turn comes. `head` is what has been read of it already."""
+    if isinstance(file, io.BufferedReader) and file.seekable():
+        return Item(name, file)
+    return Item(name, partial(_drained, file, name, head))
 
 
 def found_in(names: Iterable[str]) -> Iterator[Item]:
     """The files with these names, and the images in the folders with these names."""
     for name in names:
+        if re.match(r"\w{2,}://", name) and not os.path.lexists(name):
+            reason = "this is an address; download it, or use `catclf watch`"
+            yield item_of(ImageError(without_password(name), reason), name)
+            continue
         if not os.path.isdir(name):
             yield Item(name, name)
             continue
@@ -122,6 +152,16 @@ def digest(file: IO[bytes], name: str) -> bytes:
     with faults.decoding(name):
         file.seek(0)
         return hashlib.file_digest(cast("io.BufferedReader", file), "sha256").digest()
+
+
+def _is_stream(file: IO[bytes], name: str) -> bool:
+    with faults.decoding(name):
+        size = min(file.seek(0, os.SEEK_END), LONGEST_FRAME)
+        file.seek(0)
+        start = file.read(size)
+    return jpeg.is_stream(
+        start, named_as_photo=formats.suffix(name) in formats.STILLS[0].suffixes.split()
+    )
 
 
 def _read(file: IO[bytes], format: formats.Format, name: str, claim: Claim) -> Stored:
@@ -146,9 +186,9 @@ def _memory(cache: "Cache", content: bytes, unchanged: Callable[[], bool]) -> Me
 
 
 @contextmanager
-def _seekable(content: str | bytes, name: str) -> Iterator[IO[bytes]]:
-    if isinstance(content, bytes):
-        yield io.BytesIO(content)
+def _seekable(content: str | bytes | IO[bytes], name: str) -> Iterator[IO[bytes]]:
+    if not isinstance(content, str):
+        yield io.BytesIO(content) if isinstance(content, bytes) else content
         return
     with faults.decoding(name):
         file = open(content, "rb", buffering=1 << 16)  # noqa: SIM115
@@ -156,17 +196,19 @@ def _seekable(content: str | bytes, name: str) -> Iterator[IO[bytes]]:
         yield file if file.seekable() else io.BytesIO(_drained(file, name))
 
 
-def _drained(file: IO[bytes], name: str) -> bytes:
+def _drained(file: IO[bytes], name: str, head: bytes = b"") -> bytes:
     with faults.decoding(name):
         if file.seekable():
             file.seek(0)
             return file.read()
-        head = file.read(formats.HEAD)
+        head += file.read(formats.HEAD)
         _format_of(head, name)
         data = head + file.read(MAX_PIPED_BYTES)
         if file.read(1):
             limit = MAX_PIPED_BYTES // 1_000_000
-            raise ImageError(name, f"over {limit} MB came through a pipe; pass it as a file")
+            raise ImageError(
+                name, f"over {limit} MB came through a pipe; pass it as a file, or use `watch`"
+            )
     return data
 
 
@@ -175,8 +217,7 @@ def _format_of(head: bytes, name: str) -> formats.Format:
         raise ImageError(name, "the file is empty; copy or export it again")
     if format := formats.identify(head, name):
         return format
-    known = ", ".join(format.name for format in formats.FORMATS)
-    raise ImageError(name, f"not an image that catclf reads; convert it to one of {known}")
+    raise ImageError(name, "not an image that catclf reads, nor a clip; convert it to JPEG or MP4")
 
 
 def _copied(source: Bytes | IO[bytes] | Image.Image | np.ndarray, name: str) -> Content:

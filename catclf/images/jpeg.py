@@ -19,13 +19,13 @@ MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]")  # restarts and stuffed by
 BETWEEN_SCANS = {0xC4, 0xCC, 0xDB, 0xDD, 0xFE, SCAN, *range(0xE0, 0xF0)}
 
 
-def read(data: bytes, name: str, claim: Claim) -> Stored:
+def read(data: bytes, name: str, claim: Claim | None) -> Stored:
     header = stills.header(io.BytesIO(data), "JPEG", name)
     (width, height), progressive = header.size, "progressive" in header.info
 
     def decode(reduction: int) -> tuple[Image.Image, tuple[float, float]]:
-        # A progressive file's coefficients are all held, at whatever size it is decoded.
-        claim.add(width * height // (1 if progressive else reduction**2))
+        if claim:  # a progressive file's coefficients are all held, at any size
+            claim.add(width * height // (1 if progressive else reduction**2))
         if progressive and not _all_scans_there(data):
             raise faults.damaged(name, "its last scans are missing")
         image = colour.opaque(
@@ -37,9 +37,15 @@ def read(data: bytes, name: str, claim: Claim) -> Stored:
     return Stored(header.size, decode, True, turn, profile, partial(stills.shot_of, header.getexif))
 
 
-def length(data: bytes) -> int:
-    """Where the first picture's data ends, before any end marker."""
-    return max((end for _, _, end in _segments(data)), default=0)
+def is_stream(data: bytes, *, named_as_photo: bool) -> bool:
+    """Whether more frames follow the first. A phone may append a depth or gain map to a photo."""
+    if END + START not in data:
+        return False
+    segments = list(_segments(data))
+    labels = {data[start + 4 : start + 8] for _, start, _ in segments}
+    if not segments or b"MPF\0" in labels or (named_as_photo and b"Exif" in labels):
+        return False
+    return data.startswith(END + START, segments[-1][2])
 
 
 def _decode(data: bytes, header: Image.Image, reduction: int, name: str) -> Image.Image:

@@ -79,6 +79,10 @@ class Picture:
         """That part, squeezed to (side, side, 3) bytes of sRGB."""
         return np.asarray(colour.to_srgb(self._squeezed(side, box), self.stored.profile))
 
+    def whole(self) -> Image.Image:
+        """All of it, upright and in sRGB."""
+        return colour.to_srgb(self._raster(1)[0], self.stored.profile)
+
     def stripped_view(self, side: int) -> np.ndarray | None:
         """What a copy shows that has lost its orientation and profile, if that differs."""
         turn, image = self.stored.turn, self._squeezed(side, WHOLE)

@@ -3,14 +3,12 @@
 import io
 from contextlib import suppress
 from dataclasses import replace
-from importlib import import_module
 from typing import IO, Any
 
 import numpy as np
 from PIL import Image
 
-from catclf._support import extras
-from catclf.errors import ImageError, SetupError
+from catclf.errors import ImageError
 from catclf.images import colour, faults, jpeg, stills, wholeness
 from catclf.images.budget import Claim
 from catclf.images.picture import Stored
@@ -30,7 +28,7 @@ def read_tiff(file: IO[bytes], name: str, claim: Claim) -> Stored:
     deep = 32 in np.atleast_1d(tags.get(BITS, 8)) or floats
     if not (deep and (tags.get(SAMPLES, 1) != 1 or 32 not in np.atleast_1d(tags.get(BITS, 8)))):
         return stills.read(file, "TIFF", name, claim)
-    codecs = _library("imagecodecs", "a TIFF of this depth", name)
+    codecs = faults.library("imagecodecs", "a TIFF of this depth", name)
     with faults.decoding(name):
         _claim(name, int(tags[WIDTH]), int(tags[HEIGHT]), claim)
         file.seek(0)
@@ -43,7 +41,7 @@ def read_tiff(file: IO[bytes], name: str, claim: Claim) -> Stored:
 
 def read_raw(file: IO[bytes], name: str, claim: Claim) -> Stored:
     """The camera's own preview if it is at least half as wide as the sensor; else the sensor."""
-    rawpy = _library("rawpy", "camera raw", name)
+    rawpy = faults.library("rawpy", "camera raw", name)
     with faults.decoding(name):
         claim.add(wholeness.size_of(file) // 8)
         file.seek(0)
@@ -68,7 +66,7 @@ def read_raw(file: IO[bytes], name: str, claim: Claim) -> Stored:
 
 
 def read_jxl(file: IO[bytes], name: str, claim: Claim) -> Stored:
-    codecs = _library("imagecodecs", "JPEG XL", name)
+    codecs = faults.library("imagecodecs", "JPEG XL", name)
     _claim(name, *_jxl_size(file), claim)
     with faults.decoding(name):
         file.seek(0)
@@ -76,14 +74,6 @@ def read_jxl(file: IO[bytes], name: str, claim: Claim) -> Stored:
     return _from_values(
         values, name, white=np.iinfo(values.dtype).max if values.dtype.kind == "u" else 1
     )
-
-
-def _library(module: str, what: str, name: str) -> Any:
-    try:
-        extras.require(f"reading {what}", module)
-    except SetupError as error:
-        raise ImageError(name, str(error)) from error
-    return import_module(module)
 
 
 def _claim(name: str, width: int, height: int, claim: Claim) -> None:

@@ -2,12 +2,13 @@
 
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO
 
 CUT, ZEROS = "it ends early", "its end is only zeros"
 LONGEST_ZEROS = 64  # that compressed pixels could plausibly end with
-MEDIA_BOXES = (b"mdat", b"meta", b"moov", b"moof", b"jxlc", b"jxlp")
+SEGMENT = b"\x18\x53\x80\x67"
+MEDIA_BOXES = (b"mdat", b"meta", b"moov", b"moof")
 
 
 def of_png(file: IO[bytes]) -> str | None:
@@ -33,15 +34,61 @@ def of_webp(file: IO[bytes], pixels: int) -> str | None:
     return None
 
 
-def of_boxes(file: IO[bytes], metadata: int = 0) -> str | None:
-    """For HEIC, AVIF and MP4. Up to `metadata` bytes at the media's end may well be zeros."""
+def of_boxes(file: IO[bytes], metadata: int | None = None) -> str | None:
+    """For HEIC, AVIF and MP4. Only `metadata` bytes at the media's end may be zeros, if given."""
     media = [(kind, end) for kind, _, end in boxes(file) if kind in MEDIA_BOXES]
     if not media or media[-1][1] > size_of(file) or media[-1][0] == b"moof":
         return CUT
     if not any(kind == b"mdat" for kind, _ in media):
         return CUT
     last = max(end for kind, end in media if kind == b"mdat")
-    return ZEROS if _zeros_before(file, last, LONGEST_ZEROS + metadata) else None
+    return (
+        ZEROS
+        if metadata is not None and _zeros_before(file, last, LONGEST_ZEROS + metadata)
+        else None
+    )
+
+
+def of_avi(file: IO[bytes]) -> str | None:
+    at = 0
+    while (head := _read(file, at, 8)).startswith(b"RIFF"):
+        if (size := int.from_bytes(head[4:], "little")) in (0, 0xFFFFFFFF):
+            return None  # written to a pipe, where the size was not yet known
+        at += 8 + size
+    return CUT if at > size_of(file) else None
+
+
+def of_matroska(file: IO[bytes]) -> str | None:
+    """Each element must end within the file. A live recording's outer ones state no size."""
+    at, size, stated_end = 0, size_of(file), None
+    while at < (stated_end or size):
+        head = _read(file, at, 12).ljust(12, b"\1")
+        if not head[0]:
+            return ZEROS
+        width = 9 - head[(kind := 9 - head[0].bit_length())].bit_length()
+        length = int.from_bytes(head[kind : kind + width]) & (unknown := 2 ** (7 * width) - 1)
+        at += kind + width
+        if length != unknown and at + length > size:
+            return CUT
+        if head.startswith(SEGMENT) and length != unknown:
+            stated_end = at + length
+        elif length != unknown:
+            at += length
+    return CUT if at > size else None
+
+
+def of_transport_stream(file: IO[bytes]) -> str | None:
+    """Packets are 188 bytes that begin with G, or 192 with a timestamp first."""
+    size, packet = size_of(file), 188 if _read(file, 0, 189)[::188] == b"GG" else 192
+    return None if size % packet == 0 and _read(file, size - 188, 1) == b"G" else CUT
+
+
+OF_CLIPS: dict[str, Callable[[IO[bytes]], str | None]] = {
+    "mov": of_boxes,
+    "avi": of_avi,
+    "matroska": of_matroska,
+    "mpegts": of_transport_stream,
+}
 
 
 def png_chunks(file: IO[bytes]) -> Iterator[tuple[bytes, int, int]]:

@@ -16,7 +16,7 @@ from catclf.images import inputs
 from catclf.images.picture import Box
 from catclf.maths.logistic import sigmoid
 from catclf.maths.metrics import THRESHOLD, Metrics
-from catclf.models import file, regions, verdict
+from catclf.models import file, regions, sightings, verdict
 from catclf.models.record import Record
 from catclf.models.scorers import Head, Scorer, stages
 
@@ -33,16 +33,22 @@ class Prediction(_Columns):
     """Unpacks as the three columns that `predict` prints. The rest is there by name only."""
 
     box: Box | None = None  # round the cat, if there is one and the model can place it
+    time: float | None = None  # for a clip, the seconds into it of its best frame
 
     def __new__(
-        cls, label: Label, probability: float, path: str | None, box: Box | None = None
+        cls,
+        label: Label,
+        probability: float,
+        path: str | None,
+        box: Box | None = None,
+        time: float | None = None,
     ) -> Self:
         self = super().__new__(cls, label, probability, path)
-        self.box = box
+        self.box, self.time = box, time
         return self
 
     def __repr__(self) -> str:
-        return f"{super().__repr__()[:-1]}, box={self.box})"
+        return f"{super().__repr__()[:-1]}, box={self.box}, time={self.time})"
 
 
 def label_of(is_cat: bool) -> Label:
@@ -111,14 +117,14 @@ class Model:
 
         def answer(item: inputs.Item) -> Prediction | ImageError:
             try:
-                with item.open() as picture:
-                    score = self.scorer.score(picture)
+                with item.open() as media:
+                    score = sightings.of(media, self.scorer).score
             except ImageError as error:
                 return error.detached()
             p = float(sigmoid(np.array(score.z)))
             path, is_cat = item.name if item.named else None, p >= threshold
             box = regions.rounded(score.box) if is_cat and score.box else None
-            return Prediction(label_of(is_cat), p, path, box)
+            return Prediction(label_of(is_cat), p, path, box, score.time and round(score.time, 3))
 
         items = (inputs.item_of(image, f"image {index}") for index, image in enumerate(images))
         return ordered_map(answer, items, attrgetter("nbytes"))

@@ -31,6 +31,7 @@ SECOND_OPINION = 0.3  # the weight that a screen's logit keeps in the next stage
 class Score(NamedTuple):
     z: float  # P(cat) = σ(z)
     box: Box | None = None  # where a cat would be, if the scorer can tell
+    time: float | None = None  # of a clip's best frame
 
 
 class Look(NamedTuple):
@@ -113,7 +114,7 @@ class Patchwise:
                 break
             crop = regions.within(look.crop, part)
             scores, hot = self._map(self.features.extract(picture, crop)), TIGHT
-            z, box = self._answer(scores, crop)
+            z, box, _ = self._answer(scores, crop)
             before = max(look.answer.z, BLIND) if large else look.answer.z
             # A second crop may hold only part of the cat, so it keeps a wider look's sure box.
             box = look.answer.box if trail and look.answer.z > 0 else box
@@ -167,7 +168,7 @@ class TwoStage:
         low = self.band.low_if_large if is_large(picture) else self.band.low
         if not low < first.z < self.band.high:
             return first
-        z, box = self.head.score(picture)
+        z, box, _ = self.head.score(picture)
         return Score(
             z + SECOND_OPINION * max(first.z, BLIND if is_large(picture) else first.z), box
         )

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -14,10 +15,10 @@ THUMBNAIL = 128
 BOX_COLOUR = "#ffd500"
 
 
-def thumbnail(item: Item, box: Box | None = None) -> str | None:
+def thumbnail(item: Item, box: Box | None = None, time: float | None = None) -> str | None:
     """None if the image has gone since it was scored."""
     try:
-        with item.open() as picture:
+        with replace(item, time=time or 0).still() as picture:
             square, size = Image.fromarray(picture.view(THUMBNAIL)), picture.size
     except CatclfError:
         return None

@@ -21,7 +21,7 @@ def of_training(training: Training, path: str) -> list[str]:
         lines += ["", "Labels worth a second look:"]
         lines += [
             f"  {printable_path(example.path)}  labelled {label_of(example.is_cat)}, P(cat) {p:.4f}"
-            for example, p, _ in training.suspects[:NAMED_SUSPECTS]
+            for example, p, *_ in training.suspects[:NAMED_SUSPECTS]
         ]
     return [*lines, "", f"Saved {printable_path(path)}"]
 

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from catclf.maths import fitting as fitting
 from catclf.maths import folds
 from catclf.maths.conjugate import NotConverged as NotConverged
 from catclf.maths.descent import Diverged as Diverged
+from catclf.models import sightings
 from catclf.models.model import Model, label_of
 from catclf.models.record import Record as Record
 from catclf.models.scorers import Linear as Linear
@@ -59,7 +61,9 @@ def run(data: str | os.PathLike[str], options: Options, progress: Progress = sil
 
     findings = Findings.of(tied, train)
     if dataset.test:
-        test = samples.scored(dataset.test, fit.head.score, features, features.side, progress)
+        test = samples.scored(
+            dataset.test, partial(sightings.of, scorer=fit.head), features, features.side, progress
+        )
         own = groups.of(test, features, groups.ties(test)).groups
         scored["test"] = Scored.of(test, test.results, own)
         both = groups.ties(train, test)

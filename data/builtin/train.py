@@ -7,6 +7,7 @@ next run. Every choice rests on held-out training photos; the test photos are on
 import os
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ from catclf.evaluation import Scored
 from catclf.features.sets import SETS
 from catclf.maths import bags, folds
 from catclf.maths.curvature import Curvature
-from catclf.models import file, regions
+from catclf.models import file, regions, sightings
 from catclf.models.model import Model
 from catclf.models.record import Record
 from catclf.models.scorers import SECOND_OPINION, Band, Score, TwoStage, head_for
@@ -142,7 +143,13 @@ def apart(images):
 
 def save(name, scorer, fit, images, data):
     test = layouts.discover(str(data / "scenes")).test
-    test = samples.scored(test, scorer.score, fit.head.features, fit.head.features.side, silent)
+    test = samples.scored(
+        test,
+        partial(sightings.of, scorer=scorer),
+        fit.head.features,
+        fit.head.features.side,
+        silent,
+    )
     scored = {
         "train": Scored.of(images, fit.fitted, apart(images)),
         "validation": Scored.of(images, fit.held_out, apart(images)),

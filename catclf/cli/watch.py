@@ -1,0 +1,47 @@
+"""`catclf watch`: one record as each cat arrives and leaves."""
+
+from datetime import timedelta
+
+from catclf._support.escaping import as_utf8, printable_path
+from catclf.cli import console
+from catclf.errors import ImageError
+from catclf.models import regions
+from catclf.watching import Record, Watch
+
+
+def run(watch: Watch, sources: list[str], json: bool) -> int:
+    """Until every source ends, and give the exit status."""
+    failed = False
+    try:
+        for record in watch.run(sources, console.stdin):
+            if isinstance(record, ImageError):
+                console.tell(str(record))
+                failed = True
+            else:
+                _show(record, json)
+    finally:
+        for record in watch.close():
+            _show(record, json)
+    return 2 if failed else 0
+
+
+def _show(record: Record, json: bool) -> None:
+    source, event, picture = record
+    clock = record.clock.isoformat(timespec="seconds") if record.clock else None
+    if not json:
+        time = clock if source.is_live else timedelta(seconds=int(event.time + 1e-6))
+        console.show(
+            f"{event.kind}\t{time}\t{event.probability:.4f}\t{printable_path(source.name)}"
+        )
+        return
+    console.show_json(
+        {
+            "event": event.kind,
+            "source": as_utf8(source.name),
+            "time": round(event.time, 3),
+            "clock": clock,
+            "probability": event.probability,
+            "box": event.best.score.box and regions.rounded(event.best.score.box),
+            "picture": picture and as_utf8(picture),
+        }
+    )
