@@ -48,7 +48,8 @@ __all__ = [
 def train(
     data: str | os.PathLike[str],
     *,
-    features: str = "pixels",
+    features: str | None = None,
+    from_model: Model | str | os.PathLike[str] | None = None,
     solver: str = "auto",
     l2: float | None = None,
     learning_rate: float | None = None,
@@ -63,6 +64,7 @@ def train(
 
     options = Options(
         features=features,
+        start=load(from_model) if isinstance(from_model, str | os.PathLike) else from_model,
         solver=solver,
         l2=l2,
         learning_rate=learning_rate,

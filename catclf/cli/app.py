@@ -29,7 +29,7 @@ Data = Annotated[
     str,
     Argument(
         metavar="DATA",
-        help="Class folders, split folders, files named like cat.12.jpg, or an HDF5 set.",
+        help="Class folders, split folders, files like cat.12.jpg, a CSV table, or HDF5.",
     ),
 ]
 ModelPath = Annotated[
@@ -71,15 +71,21 @@ def _main(
 @app.command(
     epilog="\b\nExamples:\n  catclf train data/\n"
     "  catclf train photos/ --features mobilenet --report report.html\n"
-    "  catclf train pets/ --cat kittens --cat tabbies"
+    "  catclf train pets/ --cat kittens --cat tabbies\n"
+    "  catclf train labels.csv --from builtin"
 )
 def train(
+    context: typer.Context,
     data: Data,
     model: ModelPath = DEFAULT_MODEL,
     features: Annotated[
         Literal["pixels", "mobilenet", "dinov2", "patches"],
         Option(help="What the model sees. Networks suit real photos; patches finds a small cat."),
     ] = "pixels",
+    start: Annotated[
+        str | None,
+        Option("--from", metavar="MODEL", help="Teach this model, and keep what it knows."),
+    ] = None,
     solver: Annotated[
         Literal["auto", "gd"], Option(help="auto needs no tuning; gd is plain gradient descent.")
     ] = "auto",
@@ -107,8 +113,10 @@ def train(
     from catclf.report import documents, pages, text
     from catclf.training.options import Options
 
+    chosen = getattr(context.get_parameter_source("features"), "name", "") != "DEFAULT"
     options = Options(
-        features=features,
+        features=features if chosen else None,
+        start=None if start is None else _load(start),
         solver=solver,
         l2=l2,
         learning_rate=learning_rate,
@@ -134,7 +142,8 @@ def train(
 
 @app.command(
     epilog="\b\nExamples:\n  catclf predict -m builtin img.jpg\n"
-    "  catclf predict photos/ --only cat -0 | xargs -0 ls -l\n"
+    "  catclf predict -m builtin Photos/ --report review.html\n"
+    "  catclf predict Photos/ --only cat --copy-to Album/\n"
     "  find . -name '*.jpg' | catclf predict --files-from - --json"
 )
 def predict(
@@ -157,6 +166,13 @@ def predict(
         str | None, Option(metavar="FILE|-", help="Read more inputs from a list, one a line.")
     ] = None,
     json: Json = False,
+    csv: Annotated[bool, Option("--csv", help="Print a table, for a spreadsheet.")] = False,
+    copy_to: Annotated[
+        str | None, Option(metavar="DIR", help="Copy the cats, or what --only selects, there.")
+    ] = None,
+    report: Annotated[
+        str | None, Option(metavar="FILE.html", help="Also write a page to check the answers on.")
+    ] = None,
 ) -> None:
     """Print the label, P(cat) and path of each image or clip."""
     # Images run on threads of our own, so starting BLAS's would only cost time.
@@ -168,8 +184,21 @@ def predict(
         raise OptionError("nothing to predict; pass an image, a folder, - or --files-from")
     if [*inputs, files_from].count(predicting.STDIN) > 1:
         raise OptionError("stdin can be read only once; pass - just once")
-    output = predicting.Output(only, quiet, null, json and not quiet)
-    raise typer.Exit(predicting.run(_load(model), inputs, files_from, threshold, output))
+    if csv and json:
+        raise OptionError("--csv and --json do not go together; choose one")
+    if copy_to is not None and predicting.STDIN in inputs:
+        raise OptionError("--copy-to needs files, not stdin; save the picture first")
+    style = "none" if quiet else "json" if json else "csv" if csv else "text"
+    job = predicting.Job(
+        model_name=model,
+        threshold=threshold,
+        style=style,
+        only=only,
+        null=null,
+        copy_to=copy_to,
+        report=report,
+    )
+    raise typer.Exit(job.run(_load(model), inputs, files_from))
 
 
 @app.command(

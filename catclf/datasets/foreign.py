@@ -16,6 +16,8 @@ DETECTION = {  # by what its folder holds
 
 
 def refuse_archive(path: str) -> None:
+    if path.lower().endswith((".xlsx", ".xls", ".ods", ".numbers")):
+        raise DataError(f"{path}: this is a spreadsheet; save it as CSV UTF-8, and pass that")
     with suppress(OSError), open(path, "rb") as file:
         if re.match(ARCHIVE, file.read(512), re.DOTALL):
             raise DataError(f"{path}: this is an archive; unpack it, and pass the folder")

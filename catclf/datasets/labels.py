@@ -1,4 +1,4 @@
-"""Which folder and file names mean cat."""
+"""Which names mean cat, and which mean a split."""
 
 import os
 import re
@@ -12,6 +12,11 @@ from catclf.errors import DataError
 
 KNOWN = {"cat": True, "noncat": False, "notcat": False, "nocat": False}
 KNOWN |= {"dog": False, "other": False}
+SPLITS = {
+    "train": r"train(ing)?",
+    "test": r"test(ing|s|1)?",
+    "val": r"val(id|idate|idation)?|dev|eval(uation)?",
+}
 
 
 def plain(name: str) -> str:
@@ -21,6 +26,13 @@ def plain(name: str) -> str:
 
 def singular(name: str) -> str:
     return plain(name).removesuffix("s")
+
+
+def role_of(name: str) -> str | None:
+    for role, spelling in SPLITS.items():
+        if re.fullmatch(f"({spelling})(set|data|images)?", plain(name)):
+            return role
+    return None
 
 
 def in_file_name(path: str) -> str:

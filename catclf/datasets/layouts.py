@@ -1,23 +1,17 @@
 """Recognise how DATA is laid out, and list its labelled images."""
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from catclf._support.progress import log
 from catclf._support.words import listed
-from catclf.datasets import course, foreign
+from catclf.datasets import course, foreign, tables
 from catclf.datasets.examples import Dataset, Example, Split
-from catclf.datasets.labels import KNOWN, Labels, in_file_name, plain, singular
+from catclf.datasets.labels import KNOWN, Labels, in_file_name, role_of, singular
 from catclf.errors import DataError, ImageError, OptionError, cause
 from catclf.images import folders
 
-SPLITS = {
-    "train": r"train(ing)?",
-    "test": r"test(ing|s|1)?",
-    "val": r"val(id|idate|idation)?|dev|eval(uation)?",
-}
 SPLIT_FOLDERS, CLASS_FOLDERS = "split folders", "class folders"
 FILE_NAMES, COURSE = "labels in file names", "catvnoncat HDF5 files"
 
@@ -40,7 +34,7 @@ def discover(data: str, cats: str | Sequence[str] = ()) -> Dataset:
     labels = Labels([cats] if isinstance(cats, str) else cats)
     if os.path.isfile(data):
         foreign.refuse_archive(data)
-        dataset = course.open_file(data)
+        dataset = tables.read(data, labels) if tables.is_table(data) else course.open_file(data)
     else:
         dataset = _folder(_unwrapped(_list(data), labels), labels)
     if cats and not labels.seen:
@@ -58,9 +52,9 @@ def _unwrapped(listing: Listing, labels: Labels, split: str | None = None) -> Li
             return listing
         [name] = listing.folders
         inner = _list(os.path.join(listing.path, name))
-        if labels.knows(name) or _role(name) not in (None, split):
+        if labels.knows(name) or role_of(name) not in (None, split):
             # cats/ is a class and train/ a split, unless that is only what the archive was called.
-            splits = set(map(_role, inner.folders)) - {None, _role(name)}
+            splits = set(map(role_of, inner.folders)) - {None, role_of(name)}
             if not splits:
                 return listing
         if listing.images:
@@ -102,17 +96,10 @@ def _list(folder: str) -> Listing:
     )
 
 
-def _role(name: str) -> str | None:
-    for role, spelling in SPLITS.items():
-        if re.fullmatch(f"({spelling})(set|data|images)?", plain(name)):
-            return role
-    return None
-
-
 def _evidence(listing: Listing, labels: Labels) -> dict[str, list[str]]:
     """The layouts that the folder shows signs of, with those signs."""
     evidence = {
-        SPLIT_FOLDERS: [f"{name}/" for name in listing.folders if _role(name)],
+        SPLIT_FOLDERS: [f"{name}/" for name in listing.folders if role_of(name)],
         CLASS_FOLDERS: [f"{name}/" for name in listing.folders if labels.knows(name)],
         # A lone cat.jpg beside the folders is somebody's trial image.
         FILE_NAMES: [
@@ -140,14 +127,14 @@ def _layout(listing: Listing, labels: Labels) -> str:
 def _splits(listing: Listing, labels: Labels) -> Dataset:
     chosen: dict[str, str] = {}
     for name in listing.folders:
-        if (role := _role(name)) and chosen.setdefault(role, name) != name:
+        if (role := role_of(name)) and chosen.setdefault(role, name) != name:
             raise DataError(
                 f"{listing.path}: both {chosen[role]}/ and {name}/ look like the {role} split; "
                 "keep only one there"
             )
 
     def split(name: str) -> Split:
-        inner = _unwrapped(_list(os.path.join(listing.path, name)), labels, _role(name))
+        inner = _unwrapped(_list(os.path.join(listing.path, name)), labels, role_of(name))
         return _labelled(inner, labels, _layout(inner, labels))
 
     train, test = split(chosen["train"]) if "train" in chosen else None, None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
@@ -68,15 +68,15 @@ def scored(
 
 
 def revisit(
-    jobs: Sequence[tuple[Example, Callable[[Picture], T]]], features: FeatureSet, progress: Progress
+    jobs: Sequence[tuple[Example, Callable[[Any], T]]], features: FeatureSet, progress: Progress
 ) -> list[T]:
-    """What each function makes of its image, opened again."""
+    """What each function makes of its picture or clip, opened again."""
     results = []
     with cache_for(features) as cache, progress("Looking closer", len(jobs)) as tick:
 
-        def look(job: tuple[Example, Callable[[Picture], T]]) -> T:
-            with job[0].item.still(cache) as picture:
-                return job[1](picture)
+        def look(job: tuple[Example, Callable[[Any], T]]) -> T:
+            with job[0].item.open(cache) as media:
+                return job[1](media)
 
         for result in ordered_map(look, jobs):
             results.append(result)

@@ -1,6 +1,6 @@
 """The networks as ONNX graphs, built from their publishers' weights.
 
-Each takes one square RGB image of bytes, and gives one row of features.
+Each takes one RGB image of bytes, and gives one row of features.
 """
 
 from pathlib import Path
@@ -20,7 +20,7 @@ LOCATOR = Path(__file__).with_name("locator.npy")
 class Graph:
     """Collects ONNX nodes. Values are known by name; an array becomes a constant."""
 
-    def __init__(self, side: int) -> None:
+    def __init__(self, side: int | None) -> None:
         self.side = side
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
@@ -65,15 +65,17 @@ def mobilenet(weights: Weights) -> bytes:
     return g.serialise(mobilenet_layers(g, weights)[1])
 
 
-def mobilenet_448(weights: Weights) -> bytes:
-    """Those 1,280 values at 448 px; the soft maximum of the locator's 14×14 logits; those logits.
+def mobilenet_scene(weights: Weights) -> bytes:
+    """Those 1,280 values; the soft maximum of the locator's logits; and those logits, at 14×14.
 
     The locator is a logistic regression that tells whether a cell lies in a cat's box.
+    The image is 448 by 320 pixels, either way up.
     """
-    g, locator = Graph(448), np.load(LOCATOR)
+    g, locator = Graph(None), np.load(LOCATOR)
     cells, whole = mobilenet_layers(g, weights)
-    heat = g("Flatten", g("Conv", cells, locator[:-1].reshape(1, -1, 1, 1), locator[-1:]))
-    peak = g("Sub", g("ReduceLogSumExp", heat, np.array([1])), np.log([14.0 * 14]))
+    heat = g("Conv", cells, locator[:-1].reshape(1, -1, 1, 1), locator[-1:])
+    peak = g("Sub", g("ReduceLogSumExp", g("Flatten", heat), np.array([1])), np.log([14.0 * 10]))
+    heat = g("Flatten", g("Resize", heat, "", "", np.array([1, 1, 14, 14]), mode="linear"))
     return g.serialise(g("Concat", g("Flatten", whole), peak, heat, axis=1))
 
 

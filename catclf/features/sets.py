@@ -31,6 +31,7 @@ class FeatureSet:
     scale: float = 1.0
     patches: int = 1
     cells: int = 0
+    short: int | None = None  # the view's other side, if it is not square
     alike: float = 0.7  # the centred cosine from which two pictures are versions of one
 
     @property
@@ -58,7 +59,7 @@ class FeatureSet:
         return picture.derived(
             f"{network.version} {np.round(box, 9)}",
             self.dtype,
-            lambda: network.run(picture.view(self.side, box)),
+            lambda: network.run(picture.view(self.side, box, self.short)),
         )
 
 
@@ -72,7 +73,9 @@ SETS = {
         FeatureSet(
             "patches", 224, 384, Network("dinov2_patches", DINOV2), np.int8, 1 / 8, patches=256
         ),
-        FeatureSet("mobilenet-448", 448, 1281, Network("mobilenet_448", MOBILENET), cells=196),
+        FeatureSet(
+            "mobilenet-448", 448, 1281, Network("mobilenet_scene", MOBILENET), cells=196, short=320
+        ),
     )
 }
 

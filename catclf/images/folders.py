@@ -26,13 +26,14 @@ def entries(folder: str) -> Iterator[tuple[str, bool]]:
             yield path, True
 
 
-def walk(root: str) -> Iterator[str | ImageError]:
+def walk(root: str, avoid: str | None = None) -> Iterator[str | ImageError]:
     """Every image below `root`, depth first, and an error for each folder that cannot be listed.
 
-    Links are followed. No folder is entered twice, nor one that holds `root` itself.
+    Links are followed. No folder is entered twice, nor `avoid`, nor one that holds `root`.
     """
     above = [*Path(os.path.realpath(root)).parents, *Path(os.path.abspath(root)).parents]
     seen = {os.path.realpath(folder) for folder in above} - {os.path.realpath(root)}
+    seen |= {os.path.realpath(avoid)} if avoid else set()
     stack = [(root, iter([(root, True)]))]
     while stack:
         folder, listing = stack[-1]

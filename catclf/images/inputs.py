@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import IO, TYPE_CHECKING, cast
 
 import numpy as np
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 MAX_PIPED_BYTES = 400_000_000
 LONGEST_FRAME = 16_000_000  # bytes, in a stream of JPEGs
 # Raise this when any file would be read differently, to retire what users have cached.
-READING_VERSION = f"3 pillow {PIL.__version__}"
+READING_VERSION = f"2 pillow {PIL.__version__}"
 
 READERS = {
     "TIFF": uncommon.read_tiff,
@@ -49,6 +50,7 @@ class Item:
     content: Content | Callable[[], Content]
     named: bool = True  # whether the user gave that name
     time: float | None = None  # of one frame in a clip
+    folder: str | None = None  # that was searched to find it
 
     @property
     def nbytes(self) -> int:
@@ -124,8 +126,8 @@ def piped(file: IO[bytes], name: str, head: bytes = b"") -> Item:
     return Item(name, partial(_drained, file, name, head))
 
 
-def found_in(names: Iterable[str]) -> Iterator[Item]:
-    """The files with these names, and the images in the folders with these names."""
+def found_in(names: Iterable[str], avoid: str | None = None) -> Iterator[Item]:
+    """The files with these names, and the images in the folders with these names, bar `avoid`."""
     for name in names:
         if re.match(r"\w{2,}://", name) and not os.path.lexists(name):
             reason = "this is an address; download it, or use `catclf watch`"
@@ -134,10 +136,10 @@ def found_in(names: Iterable[str]) -> Iterator[Item]:
         if not os.path.isdir(name):
             yield Item(name, name)
             continue
-        found = folders.walk(name)
+        found = folders.walk(name, avoid)
         first = next(found, ImageError(name, "no images in this folder; check the path"))
-        yield item_of(first, name)
-        yield from (item_of(path, name) for path in found)
+        for path in chain([first], found):
+            yield Item(path, path, folder=name) if isinstance(path, str) else item_of(path, name)
 
 
 def stamp(file: IO[bytes]) -> tuple[int, ...]:

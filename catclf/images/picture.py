@@ -1,4 +1,4 @@
-"""An upright picture, and square views of all or part of it."""
+"""An upright picture, and views of all or part of it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -63,7 +63,7 @@ class Picture:
         self.memory: Memory = lambda name, dtype, compute: compute()
         self._read = read
         self._rasters: dict[int, tuple[Image.Image, Box]] = {}
-        self._views: dict[tuple[int, Box], Image.Image] = {}
+        self._views: dict[tuple[tuple[int, int], Box], Image.Image] = {}
         self._derived: dict[str, np.ndarray] = {}
 
     @cached_property
@@ -75,9 +75,10 @@ class Picture:
         width, height = self.stored.size
         return (height, width) if self.stored.turn >= 5 else (width, height)
 
-    def view(self, side: int, box: Box = WHOLE) -> np.ndarray:
-        """That part, squeezed to (side, side, 3) bytes of sRGB."""
-        return np.asarray(colour.to_srgb(self._squeezed(side, box), self.stored.profile))
+    def view(self, side: int, box: Box = WHOLE, short: int | None = None) -> np.ndarray:
+        """That part in bytes of sRGB, squeezed to a square, or to `short` on the shorter side."""
+        shape = (side, short or side) if self.size[0] >= self.size[1] else (short or side, side)
+        return np.asarray(colour.to_srgb(self._squeezed(shape, box), self.stored.profile))
 
     def whole(self) -> Image.Image:
         """All of it, upright and in sRGB."""
@@ -85,7 +86,7 @@ class Picture:
 
     def stripped_view(self, side: int) -> np.ndarray | None:
         """What a copy shows that has lost its orientation and profile, if that differs."""
-        turn, image = self.stored.turn, self._squeezed(side, WHOLE)
+        turn, image = self.stored.turn, self._squeezed((side, side), WHOLE)
         if turn in TURNS:
             image = image.transpose(TURNS[{6: 8, 8: 6}.get(turn, turn)])
         return np.asarray(image.convert("RGB")) if turn in TURNS or self.stored.profile else None
@@ -96,15 +97,15 @@ class Picture:
             self._derived[name] = self.memory(name, dtype, compute)
         return self._derived[name]
 
-    def _squeezed(self, side: int, box: Box) -> Image.Image:
-        if (side, box) not in self._views:
+    def _squeezed(self, shape: tuple[int, int], box: Box) -> Image.Image:
+        if (shape, box) not in self._views:
             (width, height), (left, top, right, bottom) = self.size, box
             pixels = min(width * (right - left), height * (bottom - top))
-            spare = pixels / min(2 * side, ENOUGH) if self.stored.reducible else 1
+            spare = pixels / min(2 * max(shape), ENOUGH) if self.stored.reducible else 1
             image, (x, y, w, h) = self._raster(next((r for r in (8, 4, 2) if r <= spare), 1))
             part = (x + left * w, y + top * h, x + right * w, y + bottom * h)
-            self._views[side, box] = image.resize((side, side), Image.Resampling.BICUBIC, part)
-        return self._views[side, box]
+            self._views[shape, box] = image.resize(shape, Image.Resampling.BICUBIC, part)
+        return self._views[shape, box]
 
     def _raster(self, reduction: int) -> tuple[Image.Image, Box]:
         """The upright pixels, and the picture's left, top, width and height in them.

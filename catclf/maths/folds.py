@@ -42,3 +42,12 @@ def weights(y: Array, used: Array, *, balanced: bool) -> Array:
     parts = [cats, used & ~cats] if balanced else [used]
     weight: Array = np.mean([part / part.mean(axis=0) for part in parts], axis=0)
     return weight
+
+
+def assign_any(groups: Array, seed: int) -> Array:
+    """The same for a model that already knows both classes, so that no fold needs them."""
+    _, group = np.unique(groups, return_inverse=True)
+    count = int(group.max()) + 1
+    fold = np.random.default_rng(seed).permutation(count) % FOLDS
+    held_out: Array = fold[group][:, None] == np.arange(min(FOLDS, count) if count > 1 else 0)
+    return held_out

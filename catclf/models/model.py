@@ -16,7 +16,8 @@ from catclf.images import inputs
 from catclf.images.picture import Box
 from catclf.maths.logistic import sigmoid
 from catclf.maths.metrics import THRESHOLD, Metrics
-from catclf.models import file, regions, sightings, verdict
+from catclf.models import file, regions, verdict
+from catclf.models.memory import Memory
 from catclf.models.record import Record
 from catclf.models.scorers import Head, Scorer, stages
 
@@ -114,11 +115,11 @@ class Model:
     ) -> Iterator[Prediction | ImageError]:
         """Stream answers in order. A bad image gives its error in its place, unraised."""
         check_threshold(threshold)
+        memory = Memory(self.scorer)
 
         def answer(item: inputs.Item) -> Prediction | ImageError:
             try:
-                with item.open() as media:
-                    score = sightings.of(media, self.scorer).score
+                score = memory.score(item)
             except ImageError as error:
                 return error.detached()
             p = float(sigmoid(np.array(score.z)))
@@ -127,7 +128,12 @@ class Model:
             return Prediction(label_of(is_cat), p, path, box, score.time and round(score.time, 3))
 
         items = (inputs.item_of(image, f"image {index}") for index, image in enumerate(images))
-        return ordered_map(answer, items, attrgetter("nbytes"))
+
+        def answers() -> Iterator[Prediction | ImageError]:
+            with memory:
+                yield from ordered_map(answer, items, attrgetter("nbytes"))
+
+        return answers()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file. Only another catclf model is ever overwritten."""

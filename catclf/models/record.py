@@ -8,7 +8,7 @@ import numpy as np
 from catclf.maths.curvature import Curvature
 from catclf.maths.metrics import Metrics
 
-SPLITS = ("train", "validation", "test", "test_unseen")
+SPLITS = ("train", "validation", "test", "test_unseen", "before", "test_before")
 Points = list[tuple[float, float]]
 
 

@@ -1,6 +1,7 @@
 """From a square map of scores to a box round the cat, and a crop worth a closer look."""
 
 import math
+from itertools import product
 
 import numpy as np
 
@@ -16,16 +17,16 @@ def around_peak(scores: np.ndarray, cut_off: float, reach: int = 1) -> Box:
 
     A chain's steps are at most `reach` cells, so a look-alike across the room is left out.
     """
-    n, hot = len(scores), np.argwhere(scores >= min(cut_off, scores.max()))
-    near = np.abs(hot[:, None] - hot).max(axis=2) <= reach
-    joined = np.arange(len(hot)) == scores[tuple(hot.T)].argmax()
-    while ((grown := near[joined].any(axis=0)) != joined).any():
-        joined = grown
-    (top, left), (bottom, right) = (
-        hot[joined].min(axis=0).tolist(),
-        hot[joined].max(axis=0).tolist(),
-    )
-    return left / n, top / n, (right + 1) / n, (bottom + 1) / n
+    n, (row, column) = len(scores), divmod(int(scores.argmax()), len(scores))
+    hot = {(y, x) for y, x in np.argwhere(scores >= cut_off).tolist()} - {(row, column)}
+    steps = list(product(range(-reach, reach + 1), repeat=2))
+    joined = [(row, column)]
+    for y, x in joined:  # which grows meanwhile
+        if hot and (near := hot.intersection([(y + down, x + across) for down, across in steps])):
+            hot -= near
+            joined += near
+    rows, columns = zip(*joined, strict=True)
+    return min(columns) / n, min(rows) / n, (max(columns) + 1) / n, (max(rows) + 1) / n
 
 
 def square_round(box: Box, size: tuple[float, float], margin: float, least: float) -> Box:

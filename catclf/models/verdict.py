@@ -10,6 +10,7 @@ from catclf.models.record import Evidence, Record
 Grade = Literal["unmeasured", "guessing", "unproven", "weak", "good"]
 
 FEWEST_GROUPS = 5  # of each class, to prove anything
+FEWEST_TO_COMPARE = 8  # independent pictures, to say whether teaching helped
 SMALLEST_TEST = 30  # images that may outrank a larger validation
 UNGROUPED = "Add pictures from other occasions; more frames of the same ones prove nothing."
 ADVICE = {
@@ -41,10 +42,36 @@ def of_training(record: Record, features: str) -> Verdict:
             "the verdict omits those.",
         )
     metrics, fitted = record.scores.get(split), record.scores.get("train")
+    if "before" in record.scores:
+        return _of_teaching(record, split, features, notes)
     if metrics is None and fitted and min(fitted.class_sizes) > 1:
         text = "Unproven: the pictures of a class are too alike for any to be held out."
         return Verdict("unproven", text, tuple(notes), UNGROUPED)
     return _completed(metrics, record.evidence.get(split), features, notes)
+
+
+def _of_teaching(record: Record, split: str, features: str, notes: list[str]) -> Verdict:
+    """Corrections are the old model's mistakes, so their scores say little of other pictures."""
+    better, worse = (int(record.settings.get(name, 0)) for name in ("improved", "worsened"))
+    changes = f"on held-out pictures it put {better:,} right and {worse:,} wrong"
+    if sum(record.evidence.get("validation", ())) < FEWEST_TO_COMPARE:
+        outcome = "There were too few independent pictures to tell whether it is any better."
+    elif better <= worse:
+        outcome = f"It is no better than the model that it started from: {changes}."
+    elif better - worse <= 2 * (better + worse) ** 0.5:  # a sign test
+        outcome = f"It may be better than before, but there were too few to tell: {changes}."
+    else:
+        outcome = f"It is better than the model that it started from: {changes}."
+    if record.curvature is None:
+        notes.append(
+            "The earlier model kept no Hessian, so this one may have lost some of what that knew; "
+            "training on the old and new pictures together is safer."
+        )
+    verdict = _completed(record.scores.get(split), record.evidence.get(split), features, notes)
+    if verdict.grade == "good" or split != "validation":
+        return replace(verdict, text=f"{verdict.text} {outcome}")
+    advice = "To measure it, run `catclf evaluate` on pictures that were not picked as mistakes."
+    return replace(verdict, grade="unproven", text=f"Unproven. {outcome}", advice=advice)
 
 
 def of_evaluation(

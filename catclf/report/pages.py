@@ -1,6 +1,7 @@
 """What every HTML page shares: where it may be written, and its templates."""
 
 import os
+import shlex
 from collections.abc import Mapping
 
 from catclf._support import atomic, extras, words
@@ -38,6 +39,7 @@ def write(path: str, template: str, context: Mapping[str, object]) -> None:
         percent=words.percent,
         count=words.count,
         label=label_of,
+        shell=lambda word: shlex.quote(printable(word)),
     )
     page = environment.get_template(template).render(context, version=__version__)
     atomic.write(path, page.encode())

@@ -15,14 +15,16 @@ THUMBNAIL = 128
 BOX_COLOUR = "#ffd500"
 
 
-def thumbnail(item: Item, box: Box | None = None, time: float | None = None) -> str | None:
+def thumbnail(
+    item: Item, box: Box | None = None, time: float | None = None, side: int = THUMBNAIL
+) -> str | None:
     """None if the image has gone since it was scored."""
     try:
         with replace(item, time=time or 0).still() as picture:
-            square, size = Image.fromarray(picture.view(THUMBNAIL)), picture.size
+            square, size = Image.fromarray(picture.view(side)), picture.size
     except CatclfError:
         return None
-    width, height = (max(8, round(THUMBNAIL * side / max(size))) for side in size)
+    width, height = (max(8, round(side * edge / max(size))) for edge in size)
     image = square.resize((width, height))
     if box:
         corners = np.multiply(box, (width - 1, height - 1) * 2).tolist()

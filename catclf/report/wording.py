@@ -8,7 +8,9 @@ from catclf.models.scorers import stages
 
 TITLES = {
     "train": "Training images (fitted)",
+    "before": "Before teaching",
     "validation": "Validation (held out)",
+    "test_before": "Test, before teaching",
     "test": "Test",
     "test_unseen": "Test, without repeats",
 }
@@ -25,6 +27,8 @@ def solver(model: Model) -> str:
         for name, value in model.settings.items()
     }
     parts = [f"{settings.get('solver', 'not recorded')}"]
+    if "before" in model.scores:
+        parts.append("taught from an earlier model")
     if "learning_rate" in settings:
         parts.append(f"rate {settings['learning_rate']}, {settings.get('iterations')} steps")
     if settings.get("balanced"):
@@ -38,10 +42,13 @@ def solver(model: Model) -> str:
 
 def training_rows(model: Model) -> dict[str, Metrics]:
     """The scores worth a row: the test split once, unless repeats change it."""
+    titles = TITLES | (
+        {"validation": "After teaching (held out)"} if "before" in model.scores else {}
+    )
     return {
-        TITLES[split]: metrics
-        for split, metrics in model.scores.items()
-        if split != "test_unseen" or model.record.repeats
+        title: model.scores[split]
+        for split, title in titles.items()
+        if split in model.scores and (split != "test_unseen" or model.record.repeats)
     }
 
 

@@ -14,7 +14,7 @@ from catclf.errors import DataError
 from catclf.errors import OptionError as OptionError
 from catclf.errors import TrainingError as TrainingError
 from catclf.evaluation import Findings, Mistake, Scored
-from catclf.features.sets import by_name
+from catclf.features.sets import PIXELS, by_name
 from catclf.maths import fitting as fitting
 from catclf.maths import folds
 from catclf.maths.conjugate import NotConverged as NotConverged
@@ -23,7 +23,7 @@ from catclf.models import sightings
 from catclf.models.model import Model, label_of
 from catclf.models.record import Record as Record
 from catclf.models.scorers import Linear as Linear
-from catclf.training import fitters
+from catclf.training import fitters, teaching
 from catclf.training.options import Options
 
 
@@ -32,7 +32,7 @@ class Training:
     model: Model
     data: str
     costs: list[float]
-    scored: dict[str, Scored]  # those of train, validation, test and test_unseen that exist
+    scored: dict[str, Scored]  # by split
     findings: Findings
 
     @property
@@ -43,27 +43,32 @@ class Training:
 
 
 def run(data: str | os.PathLike[str], options: Options, progress: Progress = silent) -> Training:
-    features = by_name(options.features)
+    start = options.start
+    features = start.features if start else by_name(options.features or PIXELS.name)
     dataset = layouts.discover(os.fspath(data), options.cat)
     if dataset.train is None:
         raise DataError(f"{data}: has no train/ split; add one, or pass the folder to be fitted")
-    _check_both_classes(dataset.train.path, dataset.train.examples)
+    if not start:
+        _check_both_classes(dataset.train.path, dataset.train.examples)
     train = samples.load(dataset.train, features, progress)
-    _check_both_classes(dataset.train.path, train.examples)
 
     tied = groups.ties(train)
     grouping = groups.of(train, features, tied)
-    held_out = folds.assign(train.y, grouping.clusters, options.seed)
-    fit = fitters.fit(train, features, held_out, options, progress)
+    if start:
+        held_out = folds.assign_any(grouping.clusters, options.seed)
+        fit = teaching.teach(train, start, held_out, progress)
+    else:
+        _check_both_classes(dataset.train.path, train.examples)
+        held_out = folds.assign(train.y, grouping.clusters, options.seed)
+        fit = fitters.fit(train, features, held_out, options, progress)
     scored = {"train": Scored.of(train, fit.fitted, grouping.groups)}
     if fit.held_out is not None:
         scored["validation"] = Scored.of(train, fit.held_out, grouping.groups)
 
     findings = Findings.of(tied, train)
     if dataset.test:
-        test = samples.scored(
-            dataset.test, partial(sightings.of, scorer=fit.head), features, features.side, progress
-        )
+        score = partial(sightings.of, scorer=fit.head)
+        test = samples.scored(dataset.test, score, features, features.side, progress)
         own = groups.of(test, features, groups.ties(test)).groups
         scored["test"] = Scored.of(test, test.results, own)
         both = groups.ties(train, test)
@@ -80,12 +85,18 @@ def run(data: str | os.PathLike[str], options: Options, progress: Progress = sil
         "folds": held_out.shape[1],
         "groups": int(grouping.clusters.max()) + 1,
     }
+    digests = train.traits["digest"]
+    if start:
+        settings |= teaching.compare(start, scored, progress)
+        digests = np.append(
+            digests, digests if start.record.fitted is None else start.record.fitted
+        )
     record = replace(
         fit.record,
         settings=settings | fit.record.settings,
         scores={split: part.metrics for split, part in scored.items()},
         evidence={split: part.evidence for split, part in scored.items()},
-        fitted=np.unique(train.traits["digest"]),
+        fitted=np.unique(digests),
     )
     return Training(Model(fit.head, record), os.fspath(data), fit.costs, scored, findings)
 
@@ -95,5 +106,5 @@ def _check_both_classes(path: str, examples: list[Example]) -> None:
         if not any(example.is_cat == is_cat for example in examples):
             raise DataError(
                 f"{path}: no usable {label_of(is_cat)} images; training needs both classes, "
-                "so add some"
+                "so add some, or teach a model that knows both, with --from builtin"
             )

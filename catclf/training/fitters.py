@@ -1,7 +1,7 @@
 """Fit a scorer by the method that suits its features, and score each image with and without it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,8 +9,9 @@ from catclf._support.progress import Progress
 from catclf.datasets import samples
 from catclf.errors import TrainingError
 from catclf.features.sets import FeatureSet
-from catclf.maths import bags, fitting
+from catclf.maths import bags, fitting, folds
 from catclf.maths.conjugate import NotConverged
+from catclf.maths.curvature import Curvature
 from catclf.maths.descent import Diverged
 from catclf.models.record import Record
 from catclf.models.scorers import Head, Linear, Score, head_for
@@ -36,8 +37,25 @@ def fit(
     options: Options,
     progress: Progress,
 ) -> Fit:
-    if features.patches > 1:
-        return _patchwise(train, features, held_out, options, progress)
+    method = _patchwise if features.patches > 1 else _linear
+    fit = method(train, features, held_out, options, progress)
+    settings = fit.record.settings
+    if not (features.network and settings["l2"]):  # pixels' would be huge, and show the pictures
+        return fit
+    everyone = np.ones((len(train.y), 1), bool)
+    weight = folds.weights(train.y, everyone, balanced=bool(settings["balanced"]))[:, 0]
+    penalty = Curvature(np.zeros((0, features.size + 1)), float(settings["l2"]))
+    kept = curvature(fit.head, train.rows, weight, penalty)
+    return replace(fit, record=replace(fit.record, curvature=kept))
+
+
+def _linear(
+    train: samples.Samples[None],
+    features: FeatureSet,
+    held_out: np.ndarray,
+    options: Options,
+    progress: Progress,
+) -> Fit:
     problem = (features.vectors(train.rows)[:, 0], features.scale, train.y, held_out)
     settings: dict[str, str | int | float] = {"balanced": True}
     rate, steps = options.learning_rate or LEARNING_RATE, options.iterations or ITERATIONS
@@ -87,6 +105,14 @@ def _patchwise(
         answers(train, [others[f] for f in held_out.argmax(axis=1)], progress) if others else None,
         Record({"balanced": True, "l2": l2}, search=search),
     )
+
+
+def curvature(head: Head, rows: np.ndarray, weight: np.ndarray, penalty: Curvature) -> Curvature:
+    """The Hessian of a fit to these rows with that penalty, small enough for a model file."""
+    data = bags.Bags(head.features.vectors(rows), head.features.scale)
+    stiffness = data.stiffness(np.append(head.w, head.b), weight)
+    both = np.concatenate([penalty.root, stiffness], dtype=np.float32)
+    return Curvature.of(both, penalty.l2, KEPT // both.shape[1])
 
 
 def answers(train: samples.Samples[None], heads: Sequence[Head], progress: Progress) -> list[Score]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from catclf.errors import OptionError
+from catclf.models.model import Model
 
 NUMBERS = {"l2": float, "learning_rate": float, "iterations": int, "seed": int, "balanced": bool}
 
@@ -15,7 +16,8 @@ NUMBERS = {"l2": float, "learning_rate": float, "iterations": int, "seed": int, 
 class Options:
     """The settings of `catclf train`. None means that the user did not give one."""
 
-    features: str = "pixels"
+    features: str | None = None
+    start: Model | None = None  # to teach
     solver: str = "auto"
     l2: float | None = None
     learning_rate: float | None = None
@@ -34,6 +36,10 @@ class Options:
             if self.solver != "gd" and getattr(self, name) is not None:
                 option = "--" + name.replace("_", "-")
                 raise OptionError(f"{option} applies only to --solver gd; add that, or drop it")
+        if self.start and self.features not in (None, name := self.start.features.name):
+            raise OptionError(f"--from brings its own features, {name}; drop --features")
+        if self.start and (self.solver == "gd" or self.l2 is not None):
+            raise OptionError("--solver gd and --l2 do not apply with --from; drop them")
         if self.solver == "gd" and self.features == "patches":
             raise OptionError("--solver gd does not apply to --features patches; drop it")
         if self.l2 is not None and not 0 <= self.l2 < 1e100:

@@ -1,6 +1,6 @@
 """Train the locator of the `mobilenet-448` features: `python locator.py DATA WORK`.
 
-It is a logistic regression that tells whether one of MobileNet's 14×14 cells lies in a cat's box.
+It is a logistic regression that tells whether one of MobileNet's 14×10 cells lies in a cat's box.
 Saved models depend on the shipped one, so a new locator needs a feature set with a new name.
 """
 
@@ -20,14 +20,13 @@ from catclf.maths import bags
 from catclf.maths.curvature import Curvature
 
 L2 = 3000
-CENTRES = (np.arange(14) + 0.5) / 14
 
 
 def network():
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
-    g, options = graphs.Graph(448), onnxruntime.SessionOptions()
+    g, options = graphs.Graph(None), onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     cells, _ = graphs.mobilenet_layers(g, safetensors.numpy.load(MOBILENET.fetch()))
     return onnxruntime.InferenceSession(g.serialise(cells), options)
@@ -36,9 +35,10 @@ def network():
 def labelled_cells(photo, session):
     """A sample of cells: as many inside a cat's box as outside, and fewer from a made picture."""
     with item_of(photo.path, "").open() as picture:
-        [cells] = session.run(None, {"image": picture.view(448)[None]})
+        [cells] = session.run(None, {"image": picture.view(448, short=320)[None]})
     left, top, right, bottom = photo.box or (0, 0, 0, 0)
-    inside = np.outer((top < CENTRES) & (bottom > CENTRES), (left < CENTRES) & (right > CENTRES))
+    y, x = ((np.arange(n) + 0.5) / n for n in cells.shape[2:])
+    inside = np.outer((top < y) & (y < bottom), (left < x) & (x < right))
     count = (24 if photo.box else 8) if photo.kind == "published" else 4
     rng, sides = np.random.default_rng(photo.source), (inside, ~inside)
     chosen = np.concatenate([rng.choice(np.flatnonzero(s), count) for s in sides if s.any()])

@@ -5,9 +5,11 @@ next run. Every choice rests on held-out training photos; the test photos are on
 """
 
 import os
+import pickle
 import sys
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +41,10 @@ DOUBTED |= {f"raccoon-{number}" for number in (2138, 2146, 2253, 2287, 2301)}
 BAND = Band(-2.1, 2.1, -3.2)
 
 
+def penalty_of(features):
+    return Curvature(np.zeros((0, features.size + 1)), L2[features])
+
+
 class Lessons:
     """The training pictures, and folds that keep each photo with those made from it."""
 
@@ -59,7 +65,7 @@ class Lessons:
     def fit(self, features, rows, owners, weight, start=None):
         """θ for all pictures, then for each fold. Row i is a view of picture `owners[i]`."""
         data = bags.Bags(features.vectors(rows), features.scale)
-        penalty = Curvature(np.zeros((0, features.size + 1)), L2[features])
+        penalty = penalty_of(features)
         problem = (self.y[owners] * 1.0, weight * self.used[:, owners])
         if start is None:
             means = bags.Bags(data.mean_patches()[:, None], features.scale)
@@ -107,8 +113,7 @@ def train(lessons, features):
         ]
         thetas = lessons.fit(features, rows, owners, weight, thetas)
     head, unseen_by = lessons.heads(features, thetas)
-    stiffness = bags.Bags(features.vectors(rows), features.scale).stiffness(thetas[0], weight)
-    curvature = Curvature.of(stiffness, L2[features], fitters.KEPT // (features.size + 1))
+    curvature = fitters.curvature(head, rows, weight, penalty_of(features))
     real = slice(lessons.count)
     images = replace(
         images, examples=images.examples[real], y=images.y[real], rows=images.rows[real]
@@ -118,6 +123,13 @@ def train(lessons, features):
     return fitters.Fit(
         head, fitted, held_out, Record({"l2": L2[features]}, curvature=curvature)
     ), images
+
+
+def kept(lessons, features, work):
+    """Delete WORK/*.pickle to fit again."""
+    if not (path := work / f"{features.name}.pickle").exists():
+        path.write_bytes(pickle.dumps(train(lessons, features)))
+    return pickle.loads(path.read_bytes())
 
 
 def cascade(screen, patches, band):
@@ -178,14 +190,12 @@ def save(name, scorer, fit, images, data):
 def main(data, work):
     os.environ["CATCLF_CACHE"], cache.MAX_BYTES = str(work / "cache"), 10**10
     lessons = Lessons(data, work)
-    screen, screened = train(lessons, SCREEN)
-    patches, images = train(lessons, PATCHES)
-    for width in (1.5, 1.8, 2.1, 2.4, 2.7, 3):
-        z = np.array([s.z for s in cascade(screen, patches, Band(-width, width, 0)).held_out])
-        passed = np.mean([abs(score.z) < width for score in screen.held_out])
-        print(
-            f"band ±{width}: passes {passed:.0%}, held-out mistakes {((z >= 0) != images.y).sum()}"
-        )
+    (screen, screened), (patches, images) = (kept(lessons, f, work) for f in (SCREEN, PATCHES))
+    first = np.array([score.z for score in screen.held_out])
+    for low, high in product((-2.4, -2.1, -1.8), (1.2, 1.6, 2.1)):
+        z = np.array([s.z for s in cascade(screen, patches, Band(low, high, 0)).held_out])
+        passed, wrong = np.mean((low < first) & (first < high)), ((z >= 0) != images.y).sum()
+        print(f"band {low} to {high}: passes {passed:.0%}, held-out mistakes {wrong}")
     save("builtin-fast", screen.head, screen, screened, data)
     save("builtin-large", patches.head, patches, images, data)
     both = TwoStage(screen.head, BAND, patches.head)

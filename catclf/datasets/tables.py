@@ -1,0 +1,178 @@
+"""A CSV or TSV table of paths and labels, as spreadsheets save it."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from catclf._support import hdf5
+from catclf._support.progress import log
+from catclf.datasets.examples import Dataset, Example, Split
+from catclf.datasets.labels import KNOWN, Labels, role_of, singular
+from catclf.errors import DataError, ImageError, cause
+from catclf.images import formats
+
+MAX_BYTES = 200_000_000
+TOP = 50  # rows in which the header may lie
+HEADINGS = {  # the first of each wins over the others
+    "path": "path file filename filepath image imagepath imagename img photo picture",
+    "label": "label class category cat iscat target y",
+    "group": "group",
+    "split": "split",
+}
+YES_OR_NO = dict.fromkeys(("1", "1.0", "1,0", "yes", "y", "true"), "cat")
+YES_OR_NO |= dict.fromkeys(("0", "0.0", "0,0", "no", "n", "false"), "non-cat")
+
+
+class Row(NamedTuple):
+    number: int  # as a spreadsheet shows it
+    path: str
+    label: str
+    group: str
+    split: str
+
+
+def is_table(path: str) -> bool:
+    """Any file that is not meant as HDF5 or as a picture."""
+    with suppress(OSError), open(path, "rb") as file:
+        if file.read(len(hdf5.SIGNATURE)) == hdf5.SIGNATURE:
+            return False
+    return formats.suffix(path) not in (".h5", ".hdf5", *formats.SUFFIXES)
+
+
+def read(table: str, labels: Labels) -> Dataset:
+    rows = _rows(table)
+    paths = _locate(table, rows)
+    names = {row.label: _name(row.label, labels) for row in rows if row.label}
+    if not labels.cats:
+        for row in rows:
+            if row.label and singular(names[row.label]) not in KNOWN:
+                remedy = "write cat or non-cat, or name the cats with --cat NAME"
+                raise _refusal(table, row, f"cannot tell whether '{row.label}' is a cat; {remedy}")
+    is_cat = labels.resolve(set(names.values()), table, "labels")
+
+    splits: dict[str | None, Split] = {}
+    first: dict[str, Row] = {}
+    is_split = any(row.split for row in rows)
+    for row, path in zip(rows, paths, strict=True):
+        if not row.path:
+            raise _refusal(table, row, "there is no path; add it, or delete the row")
+        if (role := role_of(row.split)) is None and is_split and row.label:
+            raise _refusal(table, row, f"the split is '{row.split}'; write train, test or val")
+        split = splits.setdefault(role, Split(table))
+        if not row.label:
+            split.skipped.append(ImageError(path, f"row {row.number} has no label; add one"))
+        elif (earlier := first.setdefault(os.path.normpath(path), row)) is row:
+            split.examples.append(Example(path, is_cat[names[row.label]], group=row.group))
+        elif (is_cat[names[earlier.label]], role_of(earlier.split)) != (
+            is_cat[names[row.label]],
+            role,
+        ):
+            raise _refusal(
+                table, row, f"row {earlier.number} says otherwise of that file; keep one"
+            )
+    if not first:
+        raise DataError(f"{table}: no row has a path and a label; add some")
+    if not is_split:
+        return Dataset(splits[None])
+    if {"test", "val"} <= splits.keys():
+        log.warning("%s: outside the splits in use, so left out: the rows of val", table)
+    return Dataset(splits.get("train"), splits.get("test") or splits.get("val"), is_split=True)
+
+
+def _name(label: str, labels: Labels) -> str:
+    return label if singular(label) in labels.cats else YES_OR_NO.get(label.casefold(), label)
+
+
+def _rows(table: str) -> list[Row]:
+    try:
+        with open(table, "rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise DataError(f"{table}: a table may have {MAX_BYTES // 10**6} MB at most; split it")
+        text = data.decode(json.detect_encoding(data), "surrogateescape")
+    except (OSError, UnicodeError) as error:
+        raise DataError(f"{table}: {cause(error)}; pass a table saved as CSV UTF-8") from error
+
+    delimiter, header, columns = _layout(table, text)
+    rows: list[Row] = []
+    reader, number = _reader(text, delimiter, strict=True), 0
+    try:
+        for number, cells in enumerate(reader, 1):
+            own = [cells[at] if at is not None and at < len(cells) else "" for at in columns]
+            row = Row(number, own[0] if own[0].strip() else "", *(cell.strip() for cell in own[1:]))
+            repeated = singular(row.path) in HEADINGS["path"].split()  # as when tables are joined
+            if number > header and (row.path or row.label) and not repeated:
+                rows.append(row)
+    except csv.Error as error:
+        raise DataError(f"{table}: row {number + 1}: {error}; check its quotes") from error
+    return rows
+
+
+def _reader(text: str, delimiter: str, *, strict: bool = False) -> Iterator[list[str]]:
+    lines = io.StringIO(text, newline="")
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _layout(table: str, text: str) -> tuple[str, int, list[int | None]]:
+    """The delimiter, the header's row, and the column of each of HEADINGS."""
+    tops = {}
+    for delimiter in ",;\t|":
+        try:
+            tops[delimiter] = list(enumerate(islice(_reader(text[: 1 << 16], delimiter), TOP), 1))
+        except csv.Error:
+            continue
+    for delimiter, top in tops.items():
+        for number, cells in top:
+            found = [_columns(cells, names.split()) for names in HEADINGS.values()]
+            if (
+                found[0]
+                and found[1]
+                and not any(formats.suffix(c) in formats.SUFFIXES for c in cells)
+            ):
+                if doubled := [n for n, at in zip(HEADINGS, found, strict=True) if at[1:]]:
+                    why = f"two columns could be the {doubled[0]}; give that name to just one"
+                    raise DataError(f"{table}: row {number}: {why}")
+                return delimiter, number, [at[0] if at else None for at in found]
+    # With no header that we know, two columns can still be told apart.
+    for delimiter, top in tops.items():
+        for number, cells in top:
+            filled = [at for at, cell in enumerate(cells) if cell.strip()]
+            files = [at for at in filled if formats.suffix(cells[at].strip()) in formats.SUFFIXES]
+            if len(filled) == 2 and len(files) == 1:
+                return delimiter, number - 1, [files[0], sum(filled) - files[0], None, None]
+    raise DataError(f"{table}: no row names the columns; begin it with a row that says path,label")
+
+
+def _columns(cells: list[str], names: list[str]) -> list[int]:
+    plain = [singular(cell) for cell in cells]
+    wanted = names[:1] if names[0] in plain else [singular(name) for name in names]
+    return [at for at, cell in enumerate(plain) if cell in wanted]
+
+
+def _locate(table: str, rows: list[Row]) -> list[str]:
+    """Paths are relative to the table; or to here, if `predict --csv` went to another folder."""
+
+    def below(folder: str) -> list[str]:
+        paths = []
+        for row in rows:
+            tidied = os.path.join(folder, row.path.strip().replace("\\", "/"))
+            exact = os.path.join(folder, row.path)
+            paths.append(exact if exact == tidied or os.path.lexists(exact) else tidied)
+        return paths
+
+    paths = below(os.path.dirname(table))
+    if not any(map(os.path.isfile, paths)) and any(map(os.path.isfile, below(""))):
+        paths = below("")
+    for row, path in zip(rows, paths, strict=True):
+        if any("\udc80" <= char <= "\udcff" for char in row.path) and not os.path.lexists(path):
+            raise _refusal(table, row, "its text is not UTF-8; save the table as CSV UTF-8")
+    return paths
+
+
+def _refusal(table: str, row: Row, why: str) -> DataError:
+    return DataError(f"{table}: row {row.number}: {why}")

@@ -1,0 +1,87 @@
+"""Answers for files, remembered by content and model, so that a rerun reads only what is new."""
+
+import hashlib
+import json
+import os
+import stat
+import threading
+import time
+from contextlib import ExitStack, suppress
+from typing import IO, TYPE_CHECKING
+
+from catclf._support.version import __version__
+from catclf.features.sets import cache_for
+from catclf.images import formats, inputs
+from catclf.models import sightings
+from catclf.models.scorers import Score, Scorer, TwoStage, stages
+
+if TYPE_CHECKING:
+    from catclf._support.cache import Cache
+
+HEAD = 4096  # bytes that are always read: a camera card's dates may never change
+SETTLED = 2_000_000_000  # nanoseconds after which another write is sure to change a file's dates
+
+
+class Memory(ExitStack):
+    """Gives an item's score. The cache is opened for the first file, and closed with this."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        super().__init__()
+        self._scorer, self._lock = scorer, threading.Lock()
+        self._opened: tuple[Cache | None, bytes] | None = None
+
+    def score(self, item: inputs.Item) -> Score:
+        path, features = item.content, stages(self._scorer)[0].features
+        if features.network and isinstance(path, str) and not path.startswith(("/dev/", "/proc/")):
+            with self._lock:
+                if self._opened is None:
+                    self._opened = self.enter_context(cache_for(features)), _identity(self._scorer)
+            cache, model = self._opened
+            with suppress(OSError, ValueError):  # opening it again will say what is wrong
+                if cache and stat.S_ISREG(os.stat(path).st_mode):
+                    with open(path, "rb") as file:
+                        return self._recall(item, file, cache, model)
+        return self._compute(item)
+
+    def _recall(self, item: inputs.Item, file: IO[bytes], cache: "Cache", model: bytes) -> Score:
+        stamp, now = inputs.stamp(file), time.time_ns()
+        place = _key(os.fsencode(os.path.abspath(item.name)), repr(stamp).encode(), file.read(HEAD))
+        known = cache.get(place)
+        content = known or inputs.digest(file, item.name)
+        # The suffix can decide how a file is read.
+        key = _key(model, content, os.fsencode(formats.suffix(item.name)))
+        if kept := cache.get(key):
+            z, box, moment = json.loads(kept)
+            score = Score(z, box and tuple(box), moment)
+        else:
+            score = self._compute(item)
+        with open(item.name, "rb") as again:
+            if inputs.stamp(again) == stamp:
+                if not kept:
+                    cache.put(key, json.dumps(score).encode())
+                if not known and all(abs(now - date) > SETTLED for date in stamp[2:]):
+                    cache.put(place, content)
+        return score
+
+    def _compute(self, item: inputs.Item) -> Score:
+        with item.open() as media:
+            return sightings.of(media, self._scorer).score
+
+
+def _identity(scorer: Scorer) -> bytes:
+    parts: list[object] = [
+        __version__,
+        inputs.READING_VERSION,
+        scorer.band if isinstance(scorer, TwoStage) else "",
+    ]
+    for stage in stages(scorer):
+        parts += [
+            stage.features.network and stage.features.network.version,
+            stage.w.tolist(),
+            stage.b,
+        ]
+    return _key(repr(parts).encode())
+
+
+def _key(*parts: bytes) -> bytes:
+    return hashlib.sha256(b"\0".join(parts)).digest()

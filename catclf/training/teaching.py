@@ -1,0 +1,111 @@
+"""Teach a model new examples, without its old ones and without its forgetting them.
+
+Near its optimum the old fit's cost is about ΔᵀHΔ / 2, for a change Δ of (w, b) and its Hessian H.
+Adding that to the new examples' loss acts like keeping the old data.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from catclf._support.progress import Progress
+from catclf.datasets import samples
+from catclf.evaluation import Scored
+from catclf.images.clips import Clip
+from catclf.images.picture import Picture
+from catclf.maths import bags
+from catclf.maths.curvature import Curvature
+from catclf.models import sightings
+from catclf.models.model import Model
+from catclf.models.record import Record
+from catclf.models.scorers import Head, Score, head_for
+from catclf.training import fitters
+
+# A correction is meant to hold, so one that is still wrong counts for more, until it is right.
+MARGIN, BOOST, ROUNDS = 0.25, 2.0, 12
+MOST_INSISTED = 200  # wrong ones; more than this are a data set with noise, and not corrections
+
+
+def teach(
+    train: samples.Samples[None], start: Model, held_out: np.ndarray, progress: Progress
+) -> fitters.Fit:
+    """The result is `start`'s last stage alone, so that no screen can overrule a correction."""
+    features, m = start.features, len(train.y)
+    old = np.append(start.w, start.b)
+    rows, owners, weight = train.rows, np.arange(m), np.ones(m)
+    penalty = start.record.curvature or _guessed(start, train.rows)
+
+    def solve(used: np.ndarray, theta: np.ndarray) -> np.ndarray:
+        with progress("Fitting", None) as tick:
+            return bags.minimise(
+                bags.Bags(features.vectors(rows), features.scale),
+                train.y[owners] * 1.0,
+                (weight * used)[:, owners],
+                start=np.tile(theta, (len(used), 1)),
+                penalty=penalty,
+                anchor=old,
+                tick=tick,
+            )
+
+    theta = old
+    for round in range(ROUNDS):
+        [theta] = solve(np.ones((1, m)), theta)
+        head = head_for(features, theta[:-1], theta[-1])
+        fitted = fitters.answers(train, [head] * m, progress)
+        wrong = np.flatnonzero(np.where(train.y, 1, -1) * [s.z for s in fitted] < MARGIN)
+        if not 0 < len(wrong) <= MOST_INSISTED or round == ROUNDS - 1:
+            break
+        weight[wrong] *= BOOST
+        # The closer look has a say in the answer, so what it saw must be taught too.
+        jobs = [(train.examples[i], partial(_closer_rows, head)) for i in wrong]
+        if crops := [
+            (i, row)
+            for i, found in zip(wrong, samples.revisit(jobs, features, progress), strict=True)
+            for row in found
+        ]:
+            kept = (np.arange(len(owners)) < m) | ~np.isin(owners, [i for i, _ in crops])
+            rows = np.concatenate([rows[kept], [row for _, row in crops]])
+            owners = np.r_[owners[kept], [i for i, _ in crops]]
+
+    unseen: list[Score] | None = None
+    if held_out.size:
+        others = [head_for(features, own[:-1], own[-1]) for own in solve(~held_out.T, old)]
+        unseen = fitters.answers(train, [others[f] for f in held_out.argmax(axis=1)], progress)
+    record = Record({"balanced": False, "l2": penalty.l2})
+    if start.record.curvature:
+        learnt = fitters.curvature(head, rows, weight[owners], penalty)
+        record = replace(record, curvature=learnt)
+    return fitters.Fit(head, fitted, unseen, record)
+
+
+def compare(start: Model, scored: dict[str, Scored], progress: Progress) -> dict[str, int]:
+    """Add the old model's scores to `scored`, and count the held-out groups that changed."""
+
+    def score(media: Picture | Clip) -> Score:
+        return sightings.of(media, start.scorer).score
+
+    for split, name in ("train", "before"), ("test_unseen", "test_before"):
+        if own := scored.get(split):
+            jobs = [(example, score) for example in own.examples]
+            scored[name] = replace(own, scores=samples.revisit(jobs, start.features, progress))
+    net: list[float] = []
+    for old, new in ("before", "validation"), ("test_before", "test_unseen"):
+        if new in scored:
+            right = [(scored[s].z >= 0) == scored[s].y for s in (old, new)]
+            net += np.bincount(scored[new].groups, right[1] * 1 - right[0]).tolist()
+    return {"improved": sum(n > 0 for n in net), "worsened": sum(n < 0 for n in net)}
+
+
+def _closer_rows(head: Head, picture: Picture) -> list[np.ndarray]:
+    return [head.features.extract(picture, look.crop) for look in head.looks(picture)[1:]]
+
+
+def _guessed(start: Model, rows: np.ndarray) -> Curvature:
+    """For a model that kept no Hessian: at least hold its answer for an average picture."""
+    vectors = bags.Bags(start.features.vectors(rows), start.features.scale).mean_patches()
+    average = np.append(vectors.mean(axis=0) * start.features.scale, 1)
+    images, l2 = (start.settings.get(name) for name in ("images", "l2"))
+    stiffness = (images if isinstance(images, int) else 100) / 10
+    floor = l2 if isinstance(l2, float) and l2 > 0 else float(average @ average) / 100
+    return Curvature(np.sqrt(stiffness) * average[None], floor)
