@@ -25,7 +25,7 @@ BLIND = -1.0  # and a wider look counts no more against a cat than this
 PLACES, WORTH_A_LOOK = 3, -2.0  # it gets one at up to this many peaks with at least this logit,
 DOUBT = 0.5  # though each further place is another chance to be fooled
 
-SECOND_OPINION = 0.3  # the weight that a screen's logit keeps in the next stage's answer
+SECOND_OPINION = 0.5  # the weight that a screen's logit keeps in the next stage's answer
 
 
 class Score(NamedTuple):
@@ -166,12 +166,13 @@ class TwoStage:
     def score(self, picture: Picture) -> Score:
         first = self.screen.score(picture)
         low = self.band.low_if_large if is_large(picture) else self.band.low
-        if not low < first.z < self.band.high:
-            return first
-        z, box, _ = self.head.score(picture)
-        return Score(
-            z + SECOND_OPINION * max(first.z, BLIND if is_large(picture) else first.z), box
-        )
+        unsure = low < first.z < self.band.high
+        return combined(first, self.head.score(picture)) if unsure else first
+
+
+def combined(screened: Score, second: Score) -> Score:
+    """The two networks are fooled by different things, so the screen still has a say."""
+    return Score(second.z + SECOND_OPINION * max(screened.z, BLIND), second.box)
 
 
 Scorer = Head | TwoStage

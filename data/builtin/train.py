@@ -27,18 +27,18 @@ from catclf.maths.curvature import Curvature
 from catclf.models import file, regions, sightings
 from catclf.models.model import Model
 from catclf.models.record import Record
-from catclf.models.scorers import SECOND_OPINION, Band, Score, TwoStage, head_for
+from catclf.models.scorers import Band, TwoStage, combined, head_for
 from catclf.training import fitters
 
 SCREEN, PATCHES = SETS["mobilenet-448"], SETS["patches"]
-L2 = {SCREEN: 50, PATCHES: 100}
-MADE = {SCREEN: 0.3, PATCHES: 0.07}  # a made picture's weight: some show too little to tell
+L2 = {SCREEN: 150, PATCHES: 100}
+MADE = {SCREEN: 0.1, PATCHES: 0.07}  # a made picture's weight: some show too little to tell
 CAT = {SCREEN: 1.0, PATCHES: 1.4}  # a cat's weight, since cats are the fewer
 CROP = {True: 0.4, False: 0.12}  # a crop's weight, by whether its photo is a published one
 # Published as non-cats, but model-labelled as showing a cat too. They have no weight.
 DOUBTED = {"animals10-dog-2334", "voc-000452", "voc-000868", "voc-002140"}
 DOUBTED |= {f"raccoon-{number}" for number in (2138, 2146, 2253, 2287, 2301)}
-BAND = Band(-2.1, 2.1, -3.2)
+BAND = Band(-2.55, 2.1, -3.6)
 
 
 def penalty_of(features):
@@ -137,7 +137,7 @@ def cascade(screen, patches, band):
 
     def mixed(first, second):
         return [
-            Score(b.z + SECOND_OPINION * a.z) if band.low < a.z < band.high else a
+            combined(a, b) if band.low < a.z < band.high else a
             for a, b in zip(first, second, strict=True)
         ]
 
@@ -192,7 +192,7 @@ def main(data, work):
     lessons = Lessons(data, work)
     (screen, screened), (patches, images) = (kept(lessons, f, work) for f in (SCREEN, PATCHES))
     first = np.array([score.z for score in screen.held_out])
-    for low, high in product((-2.4, -2.1, -1.8), (1.2, 1.6, 2.1)):
+    for low, high in product((-2.7, -2.55, -2.4), (1.2, 1.6, 2.1)):
         z = np.array([s.z for s in cascade(screen, patches, Band(low, high, 0)).held_out])
         passed, wrong = np.mean((low < first) & (first < high)), ((z >= 0) != images.y).sum()
         print(f"band {low} to {high}: passes {passed:.0%}, held-out mistakes {wrong}")
