@@ -97,32 +97,26 @@ def catclf_gd(data):
     print(json.dumps({"seconds": time.perf_counter() - start, "costs": fitted.costs}))
 
 
-def onnx_runtime(folder, workers):
-    """The network alone: `workers` images at a time on a thread each, or with 0, the defaults."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = min(1, int(workers))
-    session = onnxruntime.InferenceSession(f"{folder}/graph.onnx", options)
-    tensors = np.load(f"{folder}/tensors.npy", mmap_mode="r")
-    with ThreadPoolExecutor(max(1, int(workers))) as pool:
-        list(pool.map(lambda image: session.run(None, {"image": image[None]}), tensors))
-
-
-def timm_loop(folder):
-    import timm
+def detr(folder):
+    """A detector at its published settings. A photo is a cat if any box says so at 0.5 or more."""
     import torch
+    from PIL import Image
+    from transformers import DetrForObjectDetection
 
-    network = timm.create_model("mobilenetv3_large_100.ra_in1k", pretrained=True, num_classes=0)
-    network = network.eval().to(memory_format=torch.channels_last)
-    mean, std = (torch.tensor(network.pretrained_cfg[key]) for key in ("mean", "std"))
-    paths = files(folder)
-    with torch.inference_mode():
-        for start in range(0, len(paths), 8):
-            batch = torch.tensor(np.array([pixels(path, 224) for path in paths[start : start + 8]]))
-            network(((batch / 255 - mean) / std).permute(0, 3, 1, 2))
+    network = DetrForObjectDetection.from_pretrained("facebook/detr-resnet-50").eval()
+    mean, std = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
+    called = {"cat": 0, "noncat": 0}
+    for path in files(folder):
+        photo = Image.open(path).convert("RGB")
+        scale = min(800 / min(photo.size), 1333 / max(photo.size))
+        photo = photo.resize(
+            [round(side * scale) for side in photo.size], Image.Resampling.BILINEAR
+        )
+        x = ((torch.tensor(np.array(photo)) / 255 - mean) / std).permute(2, 0, 1)
+        with torch.inference_mode():
+            p = network(x[None]).logits.softmax(-1)[0, :, network.config.label2id["cat"]]
+        called[path.parent.name] += bool(p.max() >= 0.5)
+    print(f"{called['cat']} cats and {called['noncat']} false alarms")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import sys
 import tempfile
 from functools import cache
@@ -13,18 +14,23 @@ HERE = Path(__file__).parent
 CORES = os.cpu_count()
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("data", type=Path, help="a folder with catvnoncat/ and photos/train/")
+parser.add_argument(
+    "data", type=Path, help="a folder with catvnoncat/, photos/, scenes/ and camera/"
+)
 parser.add_argument("--only", nargs="+", metavar="JOB", help="run just these functions of run.py")
-parser.add_argument("--timm", metavar="PYTHON", help="an interpreter that has timm and PyTorch")
+parser.add_argument("--detr", metavar="PYTHON", help="an interpreter with transformers and PyTorch")
 parser.add_argument("--keep", type=Path, help="keep the generated inputs in this folder")
+parser.add_argument("--rounds", type=int, default=3, help="for the long predict and watch jobs")
 arguments = parser.parse_args()
 
 scratch = tempfile.TemporaryDirectory()
 WORK = arguments.keep or Path(scratch.name)
 COURSE = arguments.data / "catvnoncat" / "train_catvnoncat.h5"
 PHOTOS = arguments.data / "photos" / "train"
-ONE_PHOTO = min((PHOTOS / "cat").iterdir())
+CLEAR_PHOTO = min((PHOTOS / "cat").iterdir())
 IMPORTS = Command([sys.executable, "-c", "import numpy, h5py, PIL.Image, typer"])
+FORGET = Command(["rm", "-rf", WORK / "cache" / "store"])
+SCENES = arguments.data / "scenes" / "test"
 os.environ |= {"CATCLF_CACHE": str(WORK / "cache"), "ORT_DISABLE_TELEMETRY": "1"}
 
 
@@ -66,30 +72,30 @@ def row(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
-def faster(job, ours, theirs, target, note=""):
-    row(job, ours, theirs, f"{theirs.seconds / ours.seconds:.1f}× as fast{note}", target)
+def faster(job, ours, theirs, note=""):
+    row(job, ours, theirs, f"{theirs.seconds / ours.seconds:.1f}× as fast{note}")
 
 
-def against_scikit_learn(job, data, target, rounds):
+def against_scikit_learn(job, data, rounds):
     settings = [(1, 1), (1, CORES), (CORES, 1)]
     best = fastest([peer_training(data, threads, jobs) for threads, jobs in settings])
     # A virtual machine may drop idle files from its cache during the other side's long run.
     warm = Command(["find", "-L", data, "-type", "f", "-exec", "cksum", "{}", "+"])
     _, ours, _, theirs = compare([warm, training(data), warm, best], rounds)
     losses = [f"{run.json['validation']['log_loss']:.4f}" for run in (ours, theirs)]
-    faster(job, ours, theirs, target, "; log loss " + " against ".join(losses))
+    faster(job, ours, theirs, "; log loss " + " against ".join(losses))
 
 
 def train_course():
-    against_scikit_learn("`train`, the course's 209", COURSE, "7×", 9)
+    against_scikit_learn("`train`, catvnoncat's 209", COURSE, 9)
 
 
 def train_photos():
-    against_scikit_learn("`train`, 1,200 photos", PHOTOS, "8×", 5)
+    against_scikit_learn("`train`, 1,200 photos", PHOTOS, 5)
 
 
 def train_crops():
-    against_scikit_learn("`train`, 12,000 crops", crops(12_000), "5×", 3)
+    against_scikit_learn("`train`, 12,000 crops", crops(12_000), 3)
 
 
 def train_huge():
@@ -97,57 +103,103 @@ def train_huge():
     runs = compare([training(crops(count)) for count in counts], 3)
     for count, run in zip(counts, runs, strict=True):
         each = f"{1000 * run.seconds / count:.2f} ms an image"
-        row(f"`train`, {count:,} crops", run, "", each, f"{1.5 * count * 0.012288 + 500:,.0f} MB")
+        row(f"`train`, {count:,} crops", run, "", each)
 
 
 def train_gd():
     plain = fastest([peer("plain_gd", COURSE, threads=n, times_itself=True) for n in (1, CORES)])
     ours, theirs = compare([peer("catclf_gd", COURSE, threads=CORES, times_itself=True), plain], 5)
     gap = max(abs(a - b) for a, b in zip(ours.json["costs"], theirs.json["costs"], strict=True))
-    faster("`--solver gd`, the fit alone", ours, theirs, "10×", f"; costs within {gap:.0e}")
+    faster("`--solver gd`, the fit alone", ours, theirs, f"; costs within {gap:.0e}")
 
 
 def train_again():
     command = training(PHOTOS, "--features", "mobilenet")
-    catclf("predict", "-m", "builtin", ONE_PHOTO).run()
-    emptied = Command(["rm", "-rf", WORK / "cache" / "store"])
-    _, first, second = compare([emptied, command, command], 3)
-    faster("`train --features mobilenet` again", second, first, "5×")
+    command.run()
+    _, first, second = compare([FORGET, command, command], 3)
+    faster("`train --features mobilenet` again", second, first)
 
 
 def predict_one():
-    for name, model, target in ("pixels", pixel_model(), 1.25), ("`builtin`", "builtin", 2.2):
-        ours, theirs = compare([catclf("predict", "-m", model, ONE_PHOTO), IMPORTS], 41)
+    for name, model in ("pixels", pixel_model()), ("`builtin`", "builtin"):
+        command = catclf("predict", "-m", model, CLEAR_PHOTO)
+        _, ours, theirs = compare([FORGET, command, IMPORTS], 21)
         ratio = f"{ours.seconds / theirs.seconds:.2f}× the time"
-        row(f"`predict`, one image, {name}", ours, theirs, ratio, f"at most {target}×")
+        row(f"`predict`, one image, {name}", ours, theirs, ratio)
 
 
 def predict_large():
     folder = workload("large", PHOTOS, "large")
     ours = catclf("predict", "-m", pixel_model(), folder)
     runs = compare([ours, peer("pillow_loop", folder, pixel_model())], 3)
-    faster("`predict`, 100 12-megapixel JPEGs", *runs, "8×")
+    faster("`predict`, 100 12-megapixel JPEGs", *runs)
 
 
 def predict_photos():
     peer_training(COURSE).run()
     ours = catclf("predict", "-m", pixel_model(), PHOTOS)
     runs = compare([ours, peer("predict", PHOTOS, WORK / "peer.pickle")], 7)
-    faster("`predict`, 1,200 photos, pixels", *runs, "2.5×")
+    faster("`predict`, 1,200 photos, pixels", *runs)
 
 
-def predict_networks():
-    folder, job = workload("tensors", PHOTOS, "tensors"), "`predict`, 1,200 photos, `builtin`"
-    ours = catclf("predict", "-m", "builtin", PHOTOS)
-    own, *runs = compare([ours, *(peer("onnx_runtime", folder, n) for n in (CORES, 0))], 5)
-    for name, run in zip(("an image on each core", "its defaults"), runs, strict=True):
-        row(job, own, run, f"{run.seconds / own.seconds:.0%} of ONNX Runtime with {name}", "75%")
-    if arguments.timm:
-        torch = peer("timm_loop", PHOTOS, threads=CORES, python=arguments.timm)
-        faster("The same, against timm", *compare([ours, torch], 3), "")
-    catclf("predict", "-m", "builtin-large", ONE_PHOTO).run()
-    [large] = compare([catclf("predict", "-m", "builtin-large", PHOTOS)], 3)
-    row("The same, `builtin-large`", large, "", f"{1200 / large.seconds:.0f} images a second", "")
+def predict_scenes():
+    catclf("train", HERE.parent / "data", "--features", "dinov2", "-m", WORK / "dinov2.h5").run()
+    models = ["builtin-fast", "builtin", "builtin-large", WORK / "dinov2.h5"]
+    catclf("predict", "-m", "builtin-large", CLEAR_PHOTO).run()
+    commands = [c for m in models for c in (FORGET, catclf("predict", "-m", m, SCENES))]
+    *runs, plain = compare(commands, arguments.rounds)[1::2]
+    for name, run in zip(models, runs, strict=False):
+        faster(f"`predict`, 715 scenes, `{name}`", run, plain)
+    if arguments.detr:
+        detr = peer("detr", SCENES, threads=CORES, python=arguments.detr).run()
+        faster("The same, `builtin` against DETR", runs[1], detr, f"; DETR: {detr.output.strip()}")
+
+
+def predict_again():
+    folder = WORK / "library"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    photos = sorted(arguments.data.glob("[ps]*/train/*/*"))[:3050]
+    command, runs = catclf("predict", "-m", "builtin", folder), []
+    FORGET.run()
+    for part in (photos[:3000], photos[3000:]):
+        for photo in part:
+            (folder / f"{photo.parents[2].name}-{photo.name}").symlink_to(photo.resolve())
+        runs.append(command.run())
+    share = f"{runs[1].seconds / runs[0].seconds:.1%} of the time"
+    row("`predict` again, 3,000 photos and 50 new", runs[1], runs[0], share)
+
+
+def train_patches():
+    FORGET.run()
+    run = training(crops(10_000), "--features", "patches").run()
+    row("`train --features patches`, 10,000 crops", run, "", "")
+
+
+def watch_file():
+    clip = workload("porch", arguments.data, "porch.mp4")
+    decode = Command(["ffmpeg", "-v", "error", "-i", clip, "-f", "null", "-"])
+    ours, theirs = compare([catclf("watch", "-m", "builtin", clip), decode], arguments.rounds)
+    row(
+        "`watch`, ten minutes of 1080p",
+        ours,
+        theirs,
+        f"{ours.seconds / theirs.seconds:.2f}× the time",
+    )
+
+
+def watch_long():
+    clips = [workload("looped", arguments.data, f"{n}-minutes.mp4", n) for n in (60, 5)]
+    long, short = (catclf("watch", "-m", "builtin", clip).run() for clip in clips)
+    growth = f"{long.megabytes / short.megabytes:.2f}× the memory of five minutes"
+    row("`watch`, an hour of frames", long, short, growth)
+
+
+def watch_delay():
+    delays = Command([sys.executable, HERE / "delay.py", arguments.data]).run().json
+    row(
+        "`watch`, from a live cat to `arrived`", "", "", f"{min(delays):.1f} to {max(delays):.1f} s"
+    )
 
 
 def predict_many():
@@ -158,15 +210,16 @@ def predict_many():
         commands.append(catclf("predict", "-m", pixel_model(), "--files-from", file.name))
     many, few = compare(commands, 3)
     growth = f"{many.megabytes / few.megabytes:.2f}× the memory of 1,000"
-    row("`predict`, 100,000 paths", many, few, growth, "flat")
+    row("`predict`, 100,000 paths", many, few, growth)
 
 
 JOBS = [train_course, train_photos, train_crops, train_huge, train_gd, train_again]
-JOBS += [predict_one, predict_large, predict_photos, predict_networks, predict_many]
+JOBS += [predict_one, predict_large, predict_photos, predict_scenes, predict_many, predict_again]
+JOBS += [train_patches, watch_file, watch_long, watch_delay]
 
 WORK.mkdir(exist_ok=True)
-row("Job", "catclf", "Peer", "Result", "Target")
-row(*["---"] * 5)
+row("Job", "catclf", "Peer", "Result")
+row(*["---"] * 4)
 for job in JOBS:
     if not arguments.only or job.__name__ in arguments.only:
         job()

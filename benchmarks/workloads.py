@@ -1,6 +1,7 @@
 """Inputs for the benchmarks, made from a folder of photos. Run by `run.py`, one job a process."""
 
 import random
+import subprocess
 import sys
 from pathlib import Path
 
@@ -10,7 +11,6 @@ from PIL import Image
 from catclf._support.progress import silent
 from catclf.datasets import groups, layouts, samples
 from catclf.features.sets import by_name
-from catclf.images import inputs
 from catclf.maths import folds as folding
 
 
@@ -50,15 +50,30 @@ def folds(data: str, target: str) -> None:
     )
 
 
-def tensors(photos: str, target: str) -> None:
-    """MobileNet's graph, and every photo as its input."""
-    Path(target).mkdir()
-    Path(target, "graph.onnx").write_bytes(by_name("mobilenet").network.graph())
-    ready = []
-    for item in inputs.found_in([photos]):
-        with item.open() as picture:
-            ready.append(picture.view(224))
-    np.save(Path(target, "tensors.npy"), ready)
+def porch(data: str, target: str) -> None:
+    """Ten minutes of 1080p H.264 at 20 frames a second: a still, noisy porch, and two visits."""
+    camera, parts = Path(data, "camera"), Path(target).with_suffix("")
+    parts.mkdir(exist_ok=True)
+    encode = ["-an", "-r", "20", "-c:v", "libx264", "-preset", "veryfast", "-pix_fmt", "yuv420p"]
+    encode += ["-b:v", "4M", "-g", "40"]
+    empty = ["-loop", "1", "-t", "10", "-i", min((camera / "porch" / "empty").iterdir())]
+    _ffmpeg(*empty, "-vf", "scale=1920:1080,noise=alls=8:allf=t", *encode, parts / "still.mp4")
+    _ffmpeg("-i", camera / "clips" / "porch-cat.mp4", "-t", "10", *encode, parts / "cat.mp4")
+    names = ["cat" if index in (15, 40) else "still" for index in range(60)]
+    (parts / "list").write_text("".join(f"file {name}.mp4\n" for name in names))
+    _ffmpeg("-f", "concat", "-i", parts / "list", "-c", "copy", target)
+
+
+def looped(data: str, target: str, minutes: str) -> None:
+    """A cat's visit to a kitchen, once a minute, at 2 frames a second."""
+    once = Path(target).with_suffix(".mkv")
+    pause = "tpad=stop_mode=clone:stop_duration=46,fps=2"
+    _ffmpeg("-i", Path(data, "camera", "clips", "kitchen-day.mp4"), "-an", "-vf", pause, once)
+    _ffmpeg("-stream_loop", int(minutes) - 1, "-i", once, "-c", "copy", target)
+
+
+def _ffmpeg(*words: object) -> None:
+    subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, words)], check=True)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,11 @@
 """Watch clips and cameras side by side, and tell of each visit as it happens."""
 
-import io
 import math
 import os
 import queue
-import re
 import stat
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -15,12 +13,10 @@ from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from catclf._support import atomic
 from catclf._support.progress import log
-from catclf.errors import ImageError, OptionError, WriteError
+from catclf.errors import ImageError, OptionError
 from catclf.images import clips, faults, formats, inputs, live
 from catclf.images.inputs import Item
-from catclf.images.picture import Picture
 from catclf.models.model import Model, check_threshold
 from catclf.models.scorers import stages
 from catclf.models.sightings import Follower, Seen
@@ -33,20 +29,23 @@ LONGEST_STEP = 1.0  # seconds of a camera's silence that count as having seen no
 class Source:
     name: str  # with no password
     visits: Visits
-    is_live: bool
-    start: datetime | None
-    saved: tuple[str, Seen] | None = None  # the open visit's picture
+    origin: live.Feed | clips.Clip
+
+    @property
+    def is_live(self) -> bool:
+        return isinstance(self.origin, live.Feed)
 
 
 class Record(NamedTuple):
     source: Source
     event: Event
-    picture: str | None
+    clock: datetime | None
 
-    @property
-    def clock(self) -> datetime | None:
-        start = self.source.start
-        return (start + timedelta(seconds=self.event.time)).astimezone() if start else None
+    @staticmethod
+    def of(source: Source, event: Event) -> "Record":
+        start = source.origin.start
+        clock = (start + timedelta(seconds=event.time)).astimezone() if start else None
+        return Record(source, event, clock)
 
 
 # What a thread tells: a source's latest frames, or its end; a fault; or that the thread is done.
@@ -58,7 +57,6 @@ class Watch:
     model: Model
     threshold: float
     gap: float
-    folder: str | None = None  # for each visit's best frame
     _sources: set[Source] = field(default_factory=set)
     _news: queue.Queue[News] = field(default_factory=lambda: queue.Queue(4))
 
@@ -66,8 +64,6 @@ class Watch:
         check_threshold(self.threshold)
         if not 0 <= self.gap < math.inf:
             raise OptionError(f"--gap is a number of seconds, 0 or more, not {self.gap:g}")
-        if self.folder is not None:
-            atomic.check_folder(self.folder)
 
     def run(
         self, names: list[str], stdin: Callable[[], IO[bytes]]
@@ -99,7 +95,7 @@ class Watch:
                     case (source, list() as window):
                         self._sources.add(source)
                         if event := source.visits.see(window):
-                            yield self._record(source, event)
+                            yield Record.of(source, event)
 
     def close(self) -> Iterator[Record]:
         """End the visits that are still open."""
@@ -109,7 +105,7 @@ class Watch:
     def _ended(self, source: Source) -> Iterator[Record]:
         self._sources.discard(source)
         for event in source.visits.end():
-            yield self._record(source, event)
+            yield Record.of(source, event)
 
     def _thread(self, job: Callable[[], None]) -> None:
         try:
@@ -119,8 +115,7 @@ class Watch:
             self._news.put(error)
 
     def _camera(self, address: str) -> None:
-        camera = live.Camera(address)
-        self._follow(self._source(camera.name, True, LONGEST_STEP), camera.frames(), lenient=True)
+        self._follow(live.Camera(address))
 
     def _stream(self, name: str, file: IO[bytes] | None) -> None:
         with faults.decoding(name):
@@ -130,8 +125,7 @@ class Watch:
         if format is None:  # a file after all, or a container that cannot be read until its end
             self._recording(inputs.piped(file, name, head))
         else:
-            pipe = live.Pipe(file, head, format, name)
-            self._follow(self._source(name, True), pipe.frames(), lenient=True)
+            self._follow(live.Pipe(file, head, format, name))
 
     def _recordings(self, names: list[str]) -> None:
         for name in names:
@@ -143,11 +137,10 @@ class Watch:
 
     def _recording(self, item: Item, in_folder: bool = False) -> bool:
         """Whether it was meant as a clip."""
-        source = self._source(item.name, False)
         try:
             with item.open() as media:
                 if isinstance(media, clips.Clip):
-                    self._follow(source, self._dated(media, source), lenient=False)
+                    self._follow(media)
                 elif in_folder:
                     return False
                 else:
@@ -156,62 +149,24 @@ class Watch:
             self._news.put(_Unreadable(error.detached()))
         return True
 
-    def _source(self, name: str, is_live: bool, longest_step: float = math.inf) -> Source:
-        visits = Visits(self.threshold, self.gap, longest_step)
-        return Source(name, visits, is_live, datetime.now().astimezone() if is_live else None)
-
-    @staticmethod
-    def _dated(clip: clips.Clip, source: Source) -> Iterator[Picture]:
-        for frame in clip.frames():
-            source.start = clip.start
-            yield frame
-
-    def _follow(self, source: Source, frames: Iterable[Picture], *, lenient: bool) -> None:
+    def _follow(self, origin: live.Feed | clips.Clip) -> None:
+        step = LONGEST_STEP if isinstance(origin, live.Camera) else math.inf
+        source = Source(origin.name, Visits(self.threshold, self.gap, step), origin)
         follower, spoilt = Follower(self.model.scorer), False
         try:
-            for frame in frames:
+            for frame in origin.frames():
                 try:
                     self._news.put((source, follower.see(frame)))
                     spoilt = False
                 except ImageError as error:
-                    if not lenient:
+                    if not source.is_live:
                         raise
                     if not spoilt:
-                        log.warning(
-                            "%s: a frame is %s", source.name, error.reason.partition(";")[0]
-                        )
+                        why = error.reason.partition(";")[0]
+                        log.warning("%s: a frame is %s", source.name, why)
                     spoilt = True
         finally:
             self._news.put((source, None))
-
-    def _record(self, source: Source, event: Event) -> Record:
-        record = Record(source, event, None)
-        if self.folder is None:
-            return record
-        try:
-            return record._replace(picture=self._save(record, self.folder))
-        except WriteError as error:  # a full disk must not silence the alert
-            log.warning("%s", error)
-            return record
-
-    def _save(self, record: Record, folder: str) -> str:
-        """On arrival, so that an alert can show it; and again if the visit has had a better one."""
-        source, best = record.source, record.event.best
-        before, source.saved = source.saved, None
-        if before and before[1] is best:
-            return before[0]
-        best.picture.whole().save(encoded := io.BytesIO(), "JPEG", quality=92)
-        if before and os.path.exists(before[0]):
-            atomic.write(before[0], encoded.getvalue())
-            return before[0]
-        label = source.name.split("/")[2] if "://" in source.name else Path(source.name).stem
-        hours, seconds = divmod(int(record.event.time), 3600)
-        offset = f"{hours}h{seconds // 60:02}m{seconds % 60:02}s"
-        when = f"{record.clock:%Y-%m-%dT%H-%M-%S}" if record.clock else offset
-        name = "_".join(filter(None, [re.sub(r"[^\w.]+", "-", label)[:60].strip("-."), when]))
-        path = atomic.write_new(os.path.join(folder, f"{name}.jpg"), encoded.getvalue())
-        source.saved = (path, best) if record.event.kind == "arrived" else None
-        return path
 
 
 class _Unreadable(Exception):

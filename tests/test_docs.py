@@ -45,7 +45,7 @@ def test_no_page_names_an_option_that_does_not_exist():
     known = {word for c in COMMANDS.values() for option in c.params for word in option.opts}
     for page in PAGES:
         for command in re.findall(
-            r"catclf (?:train|predict|evaluate|info)[^`|\n]*", page.read_text()
+            r"catclf (?:train|predict|watch|evaluate|info)[^`|\n]*", page.read_text()
         ):
             assert set(re.findall(r" (--?\w[\w-]*)", command)) <= known, page
 
@@ -71,12 +71,18 @@ def test_the_model_file_s_contents():
     run("train", DRAWINGS, "--solver", "gd")
     documented = quoted(*(row[0] for row in rows(doc_section("model-file.md", "Format version 1"))))
     with h5py.File("catclf.h5") as file:
-        assert documented == {*file, *file.attrs}
+        found = {*file, *file.attrs}
+    with h5py.File(ROOT / "catclf" / "models" / "builtin.h5") as file:
+        found |= {*file}
+    run("train", DRAWINGS, "--from", "catclf.h5")
+    with h5py.File("catclf.h5") as file:
+        assert documented == found | {*file.attrs}
 
 
 @pytest.mark.parametrize("page", ["python.md", "model-file.md"])
 def test_python_examples_print_what_predict_does(page, model):
-    Path("data").symlink_to(DRAWINGS)
+    Path("data").symlink_to(ROOT / "data")
+    run("train", "data")
     [code] = code_blocks((ROOT / "docs" / page).read_text())
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     [expected] = probabilities("data/test/cat/cat-000.png")

@@ -6,6 +6,7 @@ import select
 import shutil
 import signal
 import subprocess
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -38,18 +39,38 @@ def output(title, *programs):
     return start(title, *programs).communicate(timeout=120)[0].decode()
 
 
-def files(folder):
-    return {str(path) for path in Path(folder).rglob("*") if path.is_file()}
+def test_tag_the_cats():
+    put(CAT, "photos/a/1.png", "photos/-odd $(x) *.png")
+    put(OTHER, "photos/a/2.png")
+    need("exiftool")
+    subprocess.run(["exiftool", "-q", "-XMP-dc:Subject=garden", "photos/a/1.png.xmp"], check=True)
+    for _ in range(2):
+        output("Tag the cats for a photo manager")
+    tags = json.loads(subprocess.check_output(["exiftool", "-j", "-r", "-ext", "xmp", "photos"]))
+    assert {entry["SourceFile"]: entry["Subject"] for entry in tags} == {
+        "photos/a/1.png.xmp": ["garden", "cat"],
+        "photos/-odd $(x) *.png.xmp": "cat",
+    }
+    assert Path("photos/a/1.png").read_bytes() == CAT.read_bytes()
 
 
-def test_move_the_cats():
-    cats = {"photos/a/1.png", "photos/b/1.png", "photos/-new\nline $(x) *.png"}
-    put(CAT, *cats, "photos/taken.png")
-    put(OTHER, "photos/a/2.png", "cats/photos/taken.png")
-    output("Move the cats out of a folder")
-    assert files("cats") == {f"cats/{name}" for name in [*cats, "photos/taken.png"]}
-    assert files("photos") == {"photos/a/2.png", "photos/taken.png"}
-    assert Path("cats/photos/taken.png").read_bytes() == OTHER.read_bytes()
+def test_get_an_alert(clip, monkeypatch):
+    Path("notify-send").write_text('#!/bin/sh\ntest -s "$2" && echo "$3"\n')
+    os.chmod("notify-send", 0o755)
+    monkeypatch.setenv("PATH", os.getcwd(), prepend=os.pathsep)
+    monkeypatch.setenv("CAMERA", str(clip("a.mp4", "..CCCC..")))
+    assert output("Get an alert", "jq") == "A cat is here\n"
+
+
+def test_a_day_s_visits(clip):
+    for day in (1, 2):
+        os.utime(clip(f"card/{day}.MP4", "..CCCC"), (datetime(2026, 5, day, 12).timestamp(),) * 2)
+    lines = output("List a day's visits from a camera's card").splitlines()
+    assert [line.split()[::3] for line in lines] == [
+        ["arrived", "card/1.MP4"],
+        ["left", "card/1.MP4"],
+    ]
+    assert os.listdir("visits") == ["1_0h00m01s.jpg"]
 
 
 def test_no_cat_or_an_error():

@@ -229,7 +229,7 @@ def watch(
 
     if sources.count("-") > 1:
         raise OptionError("stdin can be read only once; pass - just once")
-    raise typer.Exit(command.run(Watch(_load(model), threshold, gap, save), sources, json))
+    raise typer.Exit(command.run(Watch(_load(model), threshold, gap), sources, save, json))
 
 
 @app.command(epilog="\b\nExample:\n  catclf evaluate data/ --threshold 0.9")

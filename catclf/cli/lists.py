@@ -2,10 +2,12 @@
 
 import codecs
 import os
+import re
 from collections.abc import Iterator
 
 from catclf.cli import console
 from catclf.errors import OptionError, cause
+from catclf.images.folders import as_meant
 
 CHUNK = 1 << 16  # bytes of a list read at a time, and so also the longest name
 
@@ -21,7 +23,7 @@ def batches(source: str, null: bool) -> Iterator[list[str]]:
                         f"{source}: the list holds NUL bytes; add -0 if they end the names, "
                         "or save it as UTF-8 if it is UTF-16"
                     )
-                *names, rest = (rest + chunk).split(b"\0" if null else b"\n")
+                *names, rest = re.split(b"\0" if null else b"[\r\n]", rest + chunk)
                 yield _decode(names, null)
                 if len(rest) > CHUNK:
                     raise OptionError(f"{source}: a name is over 64 KB; is this a list of paths?")
@@ -31,7 +33,7 @@ def batches(source: str, null: bool) -> Iterator[list[str]]:
 
 
 def _decode(names: list[bytes], null: bool) -> list[str]:
-    if not null:  # as Windows editors save a list
-        lines = (name.removeprefix(codecs.BOM_UTF8).removesuffix(b"\r") for name in names)
-        names = [line for line in lines if not line.isspace()]
-    return [os.fsdecode(name) for name in names if name]
+    if null:
+        return [os.fsdecode(name) for name in names if name]
+    lines = (name.removeprefix(codecs.BOM_UTF8) for name in names)  # as Windows editors save them
+    return [as_meant(os.fsdecode(line)) for line in lines if line.strip()]

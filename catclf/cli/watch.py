@@ -6,27 +6,32 @@ from catclf._support.escaping import as_utf8, printable_path
 from catclf.cli import console
 from catclf.errors import ImageError
 from catclf.models import regions
+from catclf.report.snapshots import Snapshots
 from catclf.watching import Record, Watch
 
 
-def run(watch: Watch, sources: list[str], json: bool) -> int:
+def run(watch: Watch, sources: list[str], save: str | None, json: bool) -> int:
     """Until every source ends, and give the exit status."""
-    failed = False
+    failed, snapshots = False, None if save is None else Snapshots(save)
     try:
         for record in watch.run(sources, console.stdin):
             if isinstance(record, ImageError):
                 console.tell(str(record))
                 failed = True
             else:
-                _show(record, json)
+                _show(record, snapshots, json)
     finally:
         for record in watch.close():
-            _show(record, json)
+            _show(record, snapshots, json)
     return 2 if failed else 0
 
 
-def _show(record: Record, json: bool) -> None:
-    source, event, picture = record
+def _show(record: Record, snapshots: Snapshots | None, json: bool) -> None:
+    source, event, picture = (
+        record.source,
+        record.event,
+        snapshots.keep(record) if snapshots else None,
+    )
     clock = record.clock.isoformat(timespec="seconds") if record.clock else None
     if not json:
         time = clock if source.is_live else timedelta(seconds=int(event.time + 1e-6))

@@ -15,6 +15,7 @@ from catclf.datasets.examples import Dataset, Example, Split
 from catclf.datasets.labels import KNOWN, Labels, role_of, singular
 from catclf.errors import DataError, ImageError, cause
 from catclf.images import formats
+from catclf.images.folders import as_meant
 
 MAX_BYTES = 200_000_000
 TOP = 50  # rows in which the header may lie
@@ -143,9 +144,13 @@ def _layout(table: str, text: str) -> tuple[str, int, list[int | None]]:
         for number, cells in top:
             filled = [at for at, cell in enumerate(cells) if cell.strip()]
             files = [at for at in filled if formats.suffix(cells[at].strip()) in formats.SUFFIXES]
+            if _columns(cells, ["group", "split"]):
+                break  # a header after all, and it has no label
             if len(filled) == 2 and len(files) == 1:
                 return delimiter, number - 1, [files[0], sum(filled) - files[0], None, None]
-    raise DataError(f"{table}: no row names the columns; begin it with a row that says path,label")
+    raise DataError(
+        f"{table}: no row names both a path and a label column; begin it with path,label"
+    )
 
 
 def _columns(cells: list[str], names: list[str]) -> list[int]:
@@ -158,12 +163,7 @@ def _locate(table: str, rows: list[Row]) -> list[str]:
     """Paths are relative to the table; or to here, if `predict --csv` went to another folder."""
 
     def below(folder: str) -> list[str]:
-        paths = []
-        for row in rows:
-            tidied = os.path.join(folder, row.path.strip().replace("\\", "/"))
-            exact = os.path.join(folder, row.path)
-            paths.append(exact if exact == tidied or os.path.lexists(exact) else tidied)
-        return paths
+        return [as_meant(row.path, folder) for row in rows]
 
     paths = below(os.path.dirname(table))
     if not any(map(os.path.isfile, paths)) and any(map(os.path.isfile, below(""))):

@@ -1,6 +1,7 @@
 """Find the images in a folder, as users' folders really are."""
 
 import os
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -49,3 +50,11 @@ def walk(root: str, avoid: str | None = None) -> Iterator[str | ImageError]:
             elif (real := os.path.realpath(path)) not in seen:
                 seen.add(real)
                 stack.append((path, entries(path)))
+
+
+def as_meant(written: str, folder: str = "") -> str:
+    """A path from a list or table. If no file has that very name, the one that it stands for."""
+    tidied = written.strip().replace("\\", "/")
+    forms = [written, written.strip(), *(unicodedata.normalize(f, tidied) for f in ("NFC", "NFD"))]
+    paths = list(dict.fromkeys(os.path.join(folder, form) for form in forms))
+    return next(filter(os.path.lexists, paths), paths[0]) if paths[1:] else paths[0]

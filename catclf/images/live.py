@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from typing import IO, Any
 from urllib.parse import quote, unquote
 
@@ -43,6 +44,11 @@ class Feed:
 
     def age(self) -> float:
         return time.monotonic() - self._born
+
+    @property
+    def start(self) -> datetime:
+        """Worked out afresh, since the machine may have slept or had its clock set."""
+        return datetime.now(UTC) - timedelta(seconds=self.age())
 
     def fill(self) -> None:
         raise NotImplementedError

@@ -74,7 +74,12 @@ def test_image_bytes_on_stdin():
 
 @pytest.mark.parametrize(
     "text",
-    [b"cat.png\nother.png\n", b"\xef\xbb\xbfcat.png\r\n \r\nother.png", b"cat.png\0other.png\0"],
+    [
+        b"cat.png\nother.png\n",
+        b"cat.png \rother.png\r",
+        b"\xef\xbb\xbfcat.png\r\n \r\nother.png",
+        b"cat.png\0other.png\0",
+    ],
 )
 def test_lists_as_people_save_them(text):
     Path("list").write_bytes(text)
@@ -86,7 +91,7 @@ def test_lists_as_people_save_them(text):
 
 def test_lists_that_cannot_be_read():
     assert "UTF-16" in refusal("predict", "--files-from", "-", stdin="cat.png".encode("utf-16"))
-    assert "space around the name" in refusal("predict", "--files-from", "-", stdin=b"cat.png \n")
+    assert "space around the name" in refusal("predict", "cat.png ")
     assert "absent: no such file" in refusal("predict", "--files-from", "absent")
     assert "over 64 KB" in refusal("predict", "--files-from", "-", stdin=b"a" * 200_000)
 

@@ -7,7 +7,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from support import CATS, OTHERS, classes, probabilities, records, refusal, run, run_json, scene
+from support import (
+    CATS,
+    OTHERS,
+    classes,
+    logit,
+    probabilities,
+    records,
+    refusal,
+    run,
+    run_json,
+    scene,
+)
 
 import catclf
 from catclf.models import regions
@@ -71,7 +82,10 @@ def test_the_second_network_is_left_alone_until_a_picture_needs_it(shared, tmp_p
     clear, doubtful = screened[max(screened)], screened[min(screened, key=lambda p: abs(p - 0.5))]
     assert run("predict", "-m", "builtin", clear, env=env).out.startswith("cat")
     assert "dinov2" in refusal("predict", "-m", "builtin", doubtful, env=env)
-    assert records("-m", "builtin", doubtful) == records("-m", "builtin-large", doubtful)
+    fast, both, large = (
+        logit(probabilities("-m", f"builtin{n}", doubtful)) for n in ("-fast", "", "-large")
+    )
+    assert both == pytest.approx(large + 0.5 * fast)
 
 
 @pytest.mark.parametrize("name", ["builtin", "builtin-large"])

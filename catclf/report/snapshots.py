@@ -1,0 +1,48 @@
+"""Keep each visit's best frame, named by its source and its time."""
+
+import io
+import os
+import re
+from pathlib import Path
+
+from catclf._support import atomic
+from catclf._support.progress import log
+from catclf.errors import WriteError
+from catclf.models.sightings import Seen
+from catclf.watching import Record, Source
+
+
+class Snapshots:
+    def __init__(self, folder: str) -> None:
+        atomic.check_folder(folder)
+        self._folder = folder
+        self._open: dict[Source, tuple[str, Seen]] = {}
+
+    def keep(self, record: Record) -> str | None:
+        """On arrival, so that an alert can show it; and again if the visit has had a better one."""
+        best = record.event.best
+        path, kept = self._open.pop(record.source, (None, None))
+        if kept is best:
+            return path
+        best.picture.whole().save(encoded := io.BytesIO(), "JPEG", quality=92)
+        try:
+            if path and os.path.exists(path):
+                atomic.write(path, encoded.getvalue())
+            else:
+                path = atomic.write_new(
+                    os.path.join(self._folder, _name(record)), encoded.getvalue()
+                )
+        except WriteError as error:  # a full disk must not silence the alert
+            log.warning("%s", error)
+        if path and record.event.kind == "arrived":
+            self._open[record.source] = path, best
+        return path
+
+
+def _name(record: Record) -> str:
+    source = record.source.name
+    label = re.split("[/?]", source.partition("://")[2])[0] or Path(source).stem
+    hours, seconds = divmod(int(record.event.time), 3600)
+    offset = f"{hours}h{seconds // 60:02}m{seconds % 60:02}s"
+    when = f"{record.clock:%Y-%m-%dT%H-%M-%S}" if record.clock else offset
+    return "_".join(filter(None, [re.sub(r"[^\w.]+", "-", label)[:60].strip("-."), when])) + ".jpg"

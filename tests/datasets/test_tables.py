@@ -1,0 +1,80 @@
+import csv
+import io
+from pathlib import Path
+
+import pytest
+from support import CAT, CATS, OTHER, OTHERS, classes, put, records, refusal, run, run_json
+
+from catclf.datasets.layouts import discover
+
+SAVED = [
+    b"path,label\nsub/caf\xc3\xa9 1.png,cat\nsub/b.png,non-cat\n",
+    b"\xef\xbb\xbfLabel;PATH;;\r\n;;;\r\nCAT;sub\\caf\xc3\xa9 1.png;;\r\n\r\nDog;sub\\b.png",
+    b'My cats, 2024\n\n"File name","Is cat"\n"sub/caf\xc3\xa9 1.png", TRUE \n sub/b.png ,false\n',
+    b"sep=;\rpath;label\rsub/caf\xc3\xa9 1.png;1\rpath;label\rsub/b.png;0\rsub/b.png;no\r",
+    "path\tlabel\r\nsub/café 1.png\tyes\r\nsub/b.png\tno\r\n".encode("utf-16"),
+    b"sub/cafe\xcc\x81 1.png,cat\nsub/b.png,other\n",
+]
+
+
+@pytest.mark.parametrize("text", SAVED)
+def test_tables_as_spreadsheets_save_them(text):
+    put(CAT, "data/sub/café 1.png", "data/sub/b.png")
+    Path("data/labels.csv").write_bytes(text)
+    assert [example[:2] for example in discover("data/labels.csv").train.examples] == [
+        ("data/sub/café 1.png", True),
+        ("data/sub/b.png", False),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (b"title\npath,label\n\na.png,maybe", "row 4: cannot tell whether 'maybe'"),
+        (b"path,label\na.png,cat\n./a.png,dog", "row 3: row 2 says otherwise"),
+        (b"path,label,split\na.png,cat,train\nb.png,dog,", "row 3: the split is ''"),
+        (b"path,label,label\na.png,cat,dog", "row 1: two columns could be the label"),
+        (b"path,label\n,cat", "row 2: there is no path"),
+        (b"path,label\ncaf\xe9.png,cat", "row 2: its text is not UTF-8"),
+        (b'path,label\n"a.png,cat\nb.png,dog', "row 2: "),
+        (b"just words", "path,label"),
+    ],
+)
+def test_what_is_ambiguous_gets_the_row_s_number(text, message):
+    Path("a.csv").write_bytes(text)
+    assert message in refusal("train", "a.csv")
+
+
+def test_groups_share_a_fold_and_splits_are_kept():
+    rows = [(path, 1, f"cats {n // 10}", "train") for n, path in enumerate(CATS[:30])]
+    rows += [(path, 0, f"others {n // 10}", "train") for n, path in enumerate(OTHERS[:30])]
+    rows += [(CATS[40], 1, "", "Test"), (OTHERS[40], 0, "others 0", "Test"), (CATS[41], "", "", "")]
+    with open("a.csv", "w", newline="") as file:
+        csv.writer(file).writerows([("path", "label", "group", "split"), *rows])
+    result = run_json("train", "a.csv")
+    assert (result["groups"], result["folds"], result["verdict"]["grade"]) == (6, 3, "unproven")
+    assert (result["test"]["images"], result["test_unseen"]["images"]) == (2, 1)
+
+
+def test_predict_s_table_holds_no_formula_and_is_valid_data(model):
+    names = [
+        "=x.png",
+        "+1.png",
+        "-2.png",
+        "@a.png",
+        " lead.png",
+        'a;b,"c"\n.png',
+        "back\\slash.png",
+    ]
+    put(CAT, *names)
+    put(OTHER, classes(count=2) / "a.png")
+    Path("empty.jpg").touch()
+    printed = run("predict", "--csv", "--", *names, "set", "empty.jpg", status=2).out
+    rows = list(csv.DictReader(io.StringIO(printed, newline="")))
+    assert list(rows[0])[:3] == ["path", "label", "probability"]
+    assert [row["path"] for row in rows[:7]] == [f"./{n}" for n in names[:5]] + names[5:]
+    assert float(rows[0]["probability"]) == pytest.approx(records(CAT)[0]["probability"], abs=1e-6)
+    assert (rows[-1]["label"], rows[-1]["error"][:17]) == ("", "the file is empty")
+    Path("a.csv").write_text(printed)
+    result = run_json("evaluate", "a.csv")
+    assert (result["images"], result["accuracy"], result["skipped"]) == (12, 1, 1)

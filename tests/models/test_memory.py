@@ -1,0 +1,53 @@
+import io
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from support import CATS, put
+
+import catclf
+from catclf.features.networks import Network
+from catclf.images import inputs
+from catclf.models import memory
+
+
+@pytest.fixture
+def counted(network, monkeypatch):
+    """The fast model, and a list that grows with each run of its network and each full read."""
+    network("mobilenet-448")
+    monkeypatch.setenv("CATCLF_CACHE", "cache")
+    monkeypatch.setattr(memory, "SETTLED", 0)
+    run, digest, calls = Network.run, inputs.digest, []
+    monkeypatch.setattr(Network, "run", lambda *both: calls.append("run") or run(*both))
+    monkeypatch.setattr(inputs, "digest", lambda *both: calls.append("read") or digest(*both))
+    return catclf.load("builtin-fast"), calls
+
+
+def test_a_rerun_neither_computes_nor_reads_and_a_moved_file_is_only_read(counted):
+    model, calls = counted
+    first = model.predict(CATS[:3])
+    calls.clear()
+    assert (repr(model.predict(CATS[:3])), calls) == (repr(first), [])
+    put(CATS[0], "moved.png")
+    assert (model.predict("moved.png")[0].probability, calls) == (first[0].probability, ["read"])
+
+
+def test_a_changed_file_or_model_gets_no_stale_answer(counted):
+    model, _ = counted
+    for source in CATS[:2]:  # the same name, size and date
+        Image.open(source).save("a.bmp")
+        os.utime("a.bmp", (1e9, 1e9))
+        assert (
+            model.predict("a.bmp")[0].probability
+            == model.predict(Image.open(source))[0].probability
+        )
+    other = replace(model, scorer=replace(model.scorer, b=model.b + 1))
+    assert other.predict("a.bmp")[0].probability > model.predict("a.bmp")[0].probability
+
+
+def test_nothing_is_kept_of_a_stream(counted):
+    model, _ = counted
+    model.predict([io.BytesIO(CATS[0].read_bytes()), Image.open(CATS[1])])
+    assert not Path("cache/store").exists()
