@@ -20,7 +20,7 @@ parser.add_argument(
 parser.add_argument("--only", nargs="+", metavar="JOB", help="run just these functions of run.py")
 parser.add_argument("--detr", metavar="PYTHON", help="an interpreter with transformers and PyTorch")
 parser.add_argument("--keep", type=Path, help="keep the generated inputs in this folder")
-parser.add_argument("--rounds", type=int, default=3, help="for the long predict and watch jobs")
+parser.add_argument("--rounds", type=int, default=3, help="for the long jobs")
 arguments = parser.parse_args()
 
 scratch = tempfile.TemporaryDirectory()
@@ -95,12 +95,12 @@ def train_photos():
 
 
 def train_crops():
-    against_scikit_learn("`train`, 12,000 crops", crops(12_000), 3)
+    against_scikit_learn("`train`, 12,000 crops", crops(12_000), arguments.rounds)
 
 
 def train_huge():
     counts = (25_000, 100_000)
-    runs = compare([training(crops(count)) for count in counts], 3)
+    runs = compare([training(crops(count)) for count in counts], arguments.rounds)
     for count, run in zip(counts, runs, strict=True):
         each = f"{1000 * run.seconds / count:.2f} ms an image"
         row(f"`train`, {count:,} crops", run, "", each)
@@ -208,7 +208,7 @@ def predict_many():
         with open(WORK / f"list-{count}", "w") as file:
             file.writelines(paths[index % len(paths)] + "\n" for index in range(count))
         commands.append(catclf("predict", "-m", pixel_model(), "--files-from", file.name))
-    many, few = compare(commands, 3)
+    many, few = compare(commands, arguments.rounds)
     growth = f"{many.megabytes / few.megabytes:.2f}× the memory of 1,000"
     row("`predict`, 100,000 paths", many, few, growth)
 

@@ -1,6 +1,5 @@
 """What tells one picture from another, and when it was taken."""
 
-import hashlib
 import math
 import os
 import re
@@ -9,8 +8,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 import numpy as np
-from PIL import Image
 
+from catclf._support.digests import sha256
 from catclf.images.picture import Picture
 
 SKETCH = 16  # mean colours a side
@@ -37,11 +36,14 @@ def of(picture: Picture, side: int) -> np.ndarray:
     """An array of one TRAITS record. It holds nothing of the file's name."""
 
     def sketch(view: np.ndarray) -> np.ndarray:
-        return np.asarray(Image.fromarray(view).reduce(side // SKETCH)).reshape(-1)
+        cell = side // SKETCH
+        rows = view.reshape(SKETCH, cell, -1).sum(axis=1, dtype=np.uint32)
+        sums = np.einsum("ijk->ik", rows.reshape(-1, cell, 3))
+        return np.asarray((sums.ravel() + cell * cell // 2) // (cell * cell))
 
     def compute() -> np.ndarray:
         view, stripped = picture.view(side), picture.stripped_view(side)
-        digest = int.from_bytes(hashlib.sha256(view.tobytes()).digest()[:8])
+        digest = int.from_bytes(sha256(view.tobytes())[:8])
         shown, shot = sketch(view), picture.stored.shot()
         camera = zlib.crc32(shot.camera.encode(errors="replace")) if shot else 0
         time = shot.time.replace(tzinfo=UTC).timestamp() if shot else math.nan

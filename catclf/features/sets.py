@@ -57,7 +57,7 @@ class FeatureSet:
         if (network := self.network) is None:
             return picture.view(self.side, box).reshape(-1)
         return picture.derived(
-            f"{network.version} {np.round(box, 9)}",
+            f"{network.version} {box}",
             self.dtype,
             lambda: network.run(picture.view(self.side, box, self.short)),
         )

@@ -1,12 +1,11 @@
 """A publisher's weights, from Hugging Face or from a folder, checked against a pinned digest."""
 
-import hashlib
 import os
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from catclf._support import extras
+from catclf._support import digests, extras
 from catclf._support.progress import log, use_thread_lock
 from catclf.errors import SetupError, cause
 
@@ -86,7 +85,7 @@ class Checkpoint(NamedTuple):
             data = path.read_bytes() if path.stat().st_size == self.size else b""
         except OSError:
             return None
-        return data if hashlib.sha256(data).hexdigest() == self.sha256 else None
+        return data if digests.sha256(data).hex() == self.sha256 else None
 
 
 MOBILENET = Checkpoint(

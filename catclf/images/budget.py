@@ -3,6 +3,7 @@
 import threading
 
 PIXELS = 50_000_000  # a larger picture still gets its turn, alone
+TRIFLE = 500_000  # not worth a lock
 
 _changed = threading.Condition()
 _claims: dict["Claim", int] = {}
@@ -15,12 +16,15 @@ class Claim:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with _changed:
-            _claims.pop(self, 0)
-            _changed.notify_all()
+        if self in _claims:
+            with _changed:
+                del _claims[self]
+                _changed.notify_all()
 
     def add(self, pixels: int) -> None:
         """Wait for room. What was held is given up meanwhile, so two cannot wait for each other."""
+        if pixels < TRIFLE:
+            return
         with _changed:
             wanted = _claims.pop(self, 0) + pixels
             _changed.notify_all()

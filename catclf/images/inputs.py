@@ -1,10 +1,10 @@
 """Whatever a user passes, as items: each a name, and a way to load its picture."""
 
-import hashlib
 import io
 import math
 import os
 import re
+import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ import PIL
 from numpy.typing import DTypeLike
 from PIL import Image
 
+from catclf._support.digests import sha256
 from catclf._support.escaping import without_password
 from catclf.errors import ImageError
 from catclf.images import faults, folders, formats, jpeg, stills, uncommon
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from catclf._support.cache import Cache
 
 MAX_PIPED_BYTES = 400_000_000
-LONGEST_FRAME = 16_000_000  # bytes, in a stream of JPEGs
+AT_ONCE = 16_000_000  # bytes of a file that are read in one go; a stream's first JPEG must fit
 # Raise this when any file would be read differently, to retire what users have cached.
 READING_VERSION = f"2 pillow {PIL.__version__}"
 
@@ -87,13 +88,13 @@ class Item:
             picture = Picture(partial(stills.from_array, content, self.name))
             if cache:
                 described = f"{content.dtype} {content.shape}".encode() + content.tobytes()
-                picture.memory = _memory(cache, hashlib.sha256(described).digest(), lambda: True)
+                picture.memory = _memory(cache, sha256(described), lambda: True)
             yield picture
         else:
             with _seekable(content, self.name) as file, Claim() as claim:
-                with faults.decoding(self.name):
-                    format = _format_of(file.read(formats.HEAD), self.name)
-                if format.name == "JPEG" and _is_stream(file, self.name):
+                start = _start_of(file, self.name)
+                format = _format_of(start[: formats.HEAD], self.name)
+                if format.name == "JPEG" and jpeg.is_stream(start, self.name):
                     format = formats.JPEG_STREAM
                 if format.demuxer:
                     yield Clip(file, format, self.name, claim)
@@ -121,9 +122,9 @@ def item_of(source: "Source | Item | ImageError", name: str) -> Item:
 
 def piped(file: IO[bytes], name: str, head: bytes = b"") -> Item:
     """A stream, read when its turn comes. `head` is what has been read of it already."""
-    if isinstance(file, io.BufferedReader) and file.seekable():
+    if isinstance(file, io.BufferedReader) and stat.S_ISREG(os.fstat(file.fileno()).st_mode):
         return Item(name, file)
-    return Item(name, partial(_drained, file, name, head))
+    return Item(name, partial(_poured, file, name, head))
 
 
 def found_in(names: Iterable[str], avoid: str | None = None) -> Iterator[Item]:
@@ -151,19 +152,19 @@ def stamp(file: IO[bytes]) -> tuple[int, ...]:
 
 
 def digest(file: IO[bytes], name: str) -> bytes:
+    import hashlib
+
     with faults.decoding(name):
         file.seek(0)
         return hashlib.file_digest(cast("io.BufferedReader", file), "sha256").digest()
 
 
-def _is_stream(file: IO[bytes], name: str) -> bool:
+def _start_of(file: IO[bytes], name: str) -> bytes:
+    if isinstance(file, io.BytesIO):
+        return file.getvalue()
     with faults.decoding(name):
-        size = min(file.seek(0, os.SEEK_END), LONGEST_FRAME)
         file.seek(0)
-        start = file.read(size)
-    return jpeg.is_stream(
-        start, named_as_photo=formats.suffix(name) in formats.STILLS[0].suffixes.split()
-    )
+        return file.read(AT_ONCE)
 
 
 def _read(file: IO[bytes], format: formats.Format, name: str, claim: Claim) -> Stored:
@@ -176,7 +177,7 @@ def _read(file: IO[bytes], format: formats.Format, name: str, claim: Claim) -> S
 
 def _memory(cache: "Cache", content: bytes, unchanged: Callable[[], bool]) -> Memory:
     def recall(name: str, dtype: DTypeLike, compute: Compute) -> np.ndarray:
-        key = hashlib.sha256(f"{READING_VERSION} {name}".encode() + content).digest()
+        key = sha256(f"{READING_VERSION} {name}".encode(), content)
         if (kept := cache.get(key)) is not None:
             return np.frombuffer(kept, dtype)
         fresh = compute()
@@ -193,16 +194,30 @@ def _seekable(content: str | bytes | IO[bytes], name: str) -> Iterator[IO[bytes]
         yield io.BytesIO(content) if isinstance(content, bytes) else content
         return
     with faults.decoding(name):
-        file = open(content, "rb", buffering=1 << 16)  # noqa: SIM115
+        file = open(content, "rb", buffering=0)  # noqa: SIM115
+        status = os.fstat(file.fileno())
     with file:
-        yield file if file.seekable() else io.BytesIO(_drained(file, name))
+        if not stat.S_ISREG(status.st_mode):
+            yield io.BytesIO(_poured(io.BufferedReader(file), name))
+        elif status.st_size > AT_ONCE:
+            yield io.BufferedReader(file)
+        else:  # threads trade the GIL at every system call
+            with faults.decoding(name):
+                data = file.read(status.st_size)
+                data += file.readall() if len(data) < status.st_size else b""
+            yield io.BytesIO(data)
 
 
-def _drained(file: IO[bytes], name: str, head: bytes = b"") -> bytes:
+def _drained(file: IO[bytes], name: str) -> bytes:
     with faults.decoding(name):
-        if file.seekable():
-            file.seek(0)
-            return file.read()
+        if not file.seekable():
+            return _poured(file, name)
+        file.seek(0)
+        return file.read()
+
+
+def _poured(file: IO[bytes], name: str, head: bytes = b"") -> bytes:
+    with faults.decoding(name):
         head += file.read(formats.HEAD)
         _format_of(head, name)
         data = head + file.read(MAX_PIPED_BYTES)

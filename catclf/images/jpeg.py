@@ -9,7 +9,7 @@ import numpy as np
 import simplejpeg
 from PIL import Image
 
-from catclf.images import colour, faults, stills
+from catclf.images import colour, faults, formats, stills
 from catclf.images.budget import Claim
 from catclf.images.picture import Stored
 
@@ -20,7 +20,7 @@ BETWEEN_SCANS = {0xC4, 0xCC, 0xDB, 0xDD, 0xFE, SCAN, *range(0xE0, 0xF0)}
 
 
 def read(data: bytes, name: str, claim: Claim | None) -> Stored:
-    header = stills.header(io.BytesIO(data), "JPEG", name)
+    header = _header(data, name)
     (width, height), progressive = header.size, "progressive" in header.info
 
     def decode(reduction: int) -> tuple[Image.Image, tuple[float, float]]:
@@ -33,19 +33,31 @@ def read(data: bytes, name: str, claim: Claim | None) -> Stored:
         )
         return image, (width / reduction, height / reduction)
 
+    if not header.info.keys() & {"exif", "xmp"}:  # asking would cost a tenth of a small file's time
+        return Stored(header.size, decode, True, profile=stills.profile_of(header))
     turn, profile = stills.turn_of(header), stills.profile_of(header)
     return Stored(header.size, decode, True, turn, profile, partial(stills.shot_of, header.getexif))
 
 
-def is_stream(data: bytes, *, named_as_photo: bool) -> bool:
+def is_stream(data: bytes, name: str) -> bool:
     """Whether more frames follow the first. A phone may append a depth or gain map to a photo."""
     if END + START not in data:
         return False
     segments = list(_segments(data))
     labels = {data[start + 4 : start + 8] for _, start, _ in segments}
+    named_as_photo = formats.suffix(name) in formats.STILLS[0].suffixes.split()
     if not segments or b"MPF\0" in labels or (named_as_photo and b"Exif" in labels):
         return False
     return data.startswith(END + START, segments[-1][2])
+
+
+def _header(data: bytes, name: str) -> Image.Image:
+    from PIL.JpegImagePlugin import JpegImageFile
+
+    with faults.decoding(name):
+        header = JpegImageFile(io.BytesIO(data))
+    faults.check_size(name, *header.size)
+    return header
 
 
 def _decode(data: bytes, header: Image.Image, reduction: int, name: str) -> Image.Image:
@@ -67,15 +79,17 @@ def _decode(data: bytes, header: Image.Image, reduction: int, name: str) -> Imag
     if isinstance(pixels, str) and "extraneous bytes before marker 0xd9" in pixels:
         pixels = attempt(data, strict=False)
     if isinstance(pixels, str) and "subsampling" in pixels:  # one that TurboJPEG has no name for
-        image = stills.header(io.BytesIO(data), "JPEG", name)
+        image = _header(data, name)
         with faults.decoding(name):
             image.draft(None, (header.width // reduction, header.height // reduction))
             image.load()
         return image
     if isinstance(pixels, str):
         raise faults.damaged(name, pixels.rpartition(": ")[2])
-    packing = "CMYK;I" if header.mode == "CMYK" else header.mode
-    return Image.frombytes(header.mode, (width, height), pixels.data, "raw", packing)
+    # Filling a new image would trade the GIL once more, which threads feel on small files.
+    image = Image.new(header.mode, (width, height), None)
+    image.frombytes(pixels.data, "raw", "CMYK;I" if header.mode == "CMYK" else header.mode)
+    return image
 
 
 def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:

@@ -64,6 +64,7 @@ class Picture:
         self._read = read
         self._rasters: dict[int, tuple[Image.Image, Box]] = {}
         self._views: dict[tuple[tuple[int, int], Box], Image.Image] = {}
+        self._arrays: dict[tuple[tuple[int, int], Box], np.ndarray] = {}
         self._derived: dict[str, np.ndarray] = {}
 
     @cached_property
@@ -78,7 +79,10 @@ class Picture:
     def view(self, side: int, box: Box = WHOLE, short: int | None = None) -> np.ndarray:
         """That part in bytes of sRGB, squeezed to a square, or to `short` on the shorter side."""
         shape = (side, short or side) if self.size[0] >= self.size[1] else (short or side, side)
-        return np.asarray(colour.to_srgb(self._squeezed(shape, box), self.stored.profile))
+        if (shape, box) not in self._arrays:
+            image = colour.to_srgb(self._squeezed(shape, box), self.stored.profile)
+            self._arrays[shape, box] = np.asarray(image)
+        return self._arrays[shape, box]
 
     def whole(self) -> Image.Image:
         """All of it, upright and in sRGB."""
@@ -86,10 +90,12 @@ class Picture:
 
     def stripped_view(self, side: int) -> np.ndarray | None:
         """What a copy shows that has lost its orientation and profile, if that differs."""
-        turn, image = self.stored.turn, self._squeezed((side, side), WHOLE)
+        if (turn := self.stored.turn) not in TURNS and not self.stored.profile:
+            return None
+        image = self._squeezed((side, side), WHOLE)
         if turn in TURNS:
             image = image.transpose(TURNS[{6: 8, 8: 6}.get(turn, turn)])
-        return np.asarray(image.convert("RGB")) if turn in TURNS or self.stored.profile else None
+        return np.asarray(image.convert("RGB"))
 
     def derived(self, name: str, dtype: DTypeLike, compute: Compute) -> np.ndarray:
         """A flat array that depends only on the picture and `name`, computed at most once."""

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import IO
 
 import numpy as np
-from PIL import ExifTags, Image, PngImagePlugin
+from PIL import ExifTags, Image
 
 from catclf.errors import ImageError
 from catclf.images import colour, faults, wholeness
@@ -37,6 +37,8 @@ def header(file: IO[bytes], format: str, name: str) -> Image.Image:
     if format == "HEIC":
         import_module("pillow_heif").register_heif_opener()
     elif format == "PNG":
+        from PIL import PngImagePlugin
+
         PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY = PNG_METADATA
     elif format in ("WebP", "AVIF", "TIFF"):
         import_module(f"PIL.{'WebP' if format == 'WebP' else format.title()}ImagePlugin")
@@ -80,7 +82,9 @@ def decoded(image: Image.Image, *, copy: bool = False) -> Stored:
     """An image whose pixels are loaded."""
     pixels = colour.opaque(image, image.info.get("icc_profile"))
     pixels = pixels.copy() if copy and pixels is image else pixels
-    shot = shot_of(image.getexif)  # now, so that the undigested pixels can go
+    if not (image.info or image.format):  # bare pixels
+        return Stored(image.size, lambda _: (pixels, pixels.size))
+    shot = shot_of(image.getexif)  # now, so that the original's memory can go
     return Stored(
         image.size,
         lambda _: (pixels, pixels.size),

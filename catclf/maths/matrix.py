@@ -12,7 +12,7 @@ import numpy as np
 from catclf.maths.logistic import Array, Matrix
 
 GRAM_LIMIT = 2048  # images; past this the m×m matrix costs more than it saves
-BLOCK = 1 << 20  # values turned into floats at a time
+BLOCK = 1 << 17  # values turned into floats at a time
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
@@ -130,12 +129,19 @@ def disputed(z: Array, y: Array) -> Array:
     margin = np.where(y, z, -z)  # positive where the label is borne out
     if min(y.sum(), (~y).sum()) < 5 or np.mean([np.mean(margin[c] < 0) for c in (y, ~y)]) > 0.2:
         return np.zeros(0, int)
-    spreads = -NormalDist().inv_cdf(FALSE_DISPUTES / len(y))
+    # About how many deviations out a normal tail is that thin.
+    rarity = math.log(len(y) / FALSE_DISPUTES)
+    spreads = math.sqrt(2 * rarity - math.log(4 * math.pi * rarity))
     strong = np.zeros(len(y), bool)
     for own in (y, ~y):
-        low, middle, high = np.percentile(margin[own], [25, 50, 75])
+        low, middle, high = _quantiles(margin[own], 0.25, 0.5, 0.75)
         outlying = middle - spreads * (high - low) / 1.349
-        ordinary = -np.percentile(margin[~own], 5)
+        [ordinary] = -_quantiles(margin[~own], 0.05)
         strong[own] = margin[own] < min(0, outlying, ordinary)
     found = np.flatnonzero(strong)
     return found[np.argsort(margin[found], kind="stable")]
+
+
+def _quantiles(values: Array, *shares: float) -> Array:
+    """np.quantile would import numpy.ma, which takes longer than a small fit."""
+    return np.asarray(np.interp(shares, np.linspace(0, 1, len(values)), np.sort(values)))

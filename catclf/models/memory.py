@@ -1,6 +1,5 @@
 """Answers for files, remembered by content and model, so that a rerun reads only what is new."""
 
-import hashlib
 import json
 import os
 import stat
@@ -9,6 +8,7 @@ import time
 from contextlib import ExitStack, suppress
 from typing import IO, TYPE_CHECKING
 
+from catclf._support.digests import sha256
 from catclf._support.version import __version__
 from catclf.features.sets import cache_for
 from catclf.images import formats, inputs
@@ -45,11 +45,13 @@ class Memory(ExitStack):
 
     def _recall(self, item: inputs.Item, file: IO[bytes], cache: "Cache", model: bytes) -> Score:
         stamp, now = inputs.stamp(file), time.time_ns()
-        place = _key(os.fsencode(os.path.abspath(item.name)), repr(stamp).encode(), file.read(HEAD))
+        place = sha256(
+            os.fsencode(os.path.abspath(item.name)), repr(stamp).encode(), file.read(HEAD)
+        )
         known = cache.get(place)
         content = known or inputs.digest(file, item.name)
         # The suffix can decide how a file is read.
-        key = _key(model, content, os.fsencode(formats.suffix(item.name)))
+        key = sha256(model, content, os.fsencode(formats.suffix(item.name)))
         if kept := cache.get(key):
             z, box, moment = json.loads(kept)
             score = Score(z, box and tuple(box), moment)
@@ -80,8 +82,4 @@ def _identity(scorer: Scorer) -> bytes:
             stage.w.tolist(),
             stage.b,
         ]
-    return _key(repr(parts).encode())
-
-
-def _key(*parts: bytes) -> bytes:
-    return hashlib.sha256(b"\0".join(parts)).digest()
+    return sha256(repr(parts).encode())

@@ -23,7 +23,7 @@ from catclf.models import sightings
 from catclf.models.model import Model, label_of
 from catclf.models.record import Record as Record
 from catclf.models.scorers import Linear as Linear
-from catclf.training import fitters, teaching
+from catclf.training import fitters
 from catclf.training.options import Options
 
 
@@ -55,6 +55,8 @@ def run(data: str | os.PathLike[str], options: Options, progress: Progress = sil
     tied = groups.ties(train)
     grouping = groups.of(train, features, tied)
     if start:
+        from catclf.training import teaching
+
         held_out = folds.assign_any(grouping.clusters, options.seed)
         fit = teaching.teach(train, start, held_out, progress)
     else:
@@ -96,7 +98,7 @@ def run(data: str | os.PathLike[str], options: Options, progress: Progress = sil
         settings=settings | fit.record.settings,
         scores={split: part.metrics for split, part in scored.items()},
         evidence={split: part.evidence for split, part in scored.items()},
-        fitted=np.unique(digests),
+        fitted=np.array(sorted(set(digests.tolist())), np.uint64),
     )
     return Training(Model(fit.head, record), os.fspath(data), fit.costs, scored, findings)
 
