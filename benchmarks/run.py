@@ -150,9 +150,14 @@ def predict_scenes():
     *runs, plain = compare(commands, arguments.rounds)[1::2]
     for name, run in zip(models, runs, strict=False):
         faster(f"`predict`, 715 scenes, `{name}`", run, plain)
+
+
+def predict_detr():
     if arguments.detr:
-        detr = peer("detr", SCENES, threads=CORES, python=arguments.detr).run()
-        faster("The same, `builtin` against DETR", runs[1], detr, f"; DETR: {detr.output.strip()}")
+        FORGET.run()
+        detr = peer("detr", SCENES, threads=CORES, python=arguments.detr)
+        ours, theirs = compare([catclf("predict", "-m", "builtin", SCENES), detr], 1)
+        faster("The same, `builtin` against DETR", ours, theirs, f"; DETR: {theirs.output.strip()}")
 
 
 def predict_again():
@@ -215,7 +220,7 @@ def predict_many():
 
 JOBS = [train_course, train_photos, train_crops, train_huge, train_gd, train_again]
 JOBS += [predict_one, predict_large, predict_photos, predict_scenes, predict_many, predict_again]
-JOBS += [train_patches, watch_file, watch_long, watch_delay]
+JOBS += [predict_detr, train_patches, watch_file, watch_long, watch_delay]
 
 WORK.mkdir(exist_ok=True)
 row("Job", "catclf", "Peer", "Result")

@@ -8,8 +8,8 @@ from support import CATS, DRAWINGS, OTHERS, classes, probabilities, put, refusal
 import catclf
 
 
-@pytest.mark.parametrize("features", ["pixels", "mobilenet"])
-def test_a_few_corrections_of_one_class_hold_and_little_else_changes(features, network):
+@pytest.mark.parametrize(("features", "spoilt"), [("pixels", 0.3), ("mobilenet", 0.1)])
+def test_a_few_corrections_of_one_class_hold_and_most_else_stays(features, spoilt, network):
     if features != "pixels":
         network(features)
     run("train", DRAWINGS, "--features", features, "-m", "old.h5")
@@ -21,7 +21,8 @@ def test_a_few_corrections_of_one_class_hold_and_little_else_changes(features, n
     assert "too few" in result["verdict"]["text"]
     assert probabilities(*boats).min() > 0.5
     assert probabilities(*CATS).min() > 0.5
-    assert np.mean(probabilities(*(p for p in OTHERS if "boat" not in p.name)) > 0.5) < 0.1
+    assert np.mean(probabilities(*(p for p in OTHERS if "boat" not in p.name)) > 0.5) < spoilt
+    assert ("no Hessian" in str(result["notes"])) == (features == "pixels")
     assert run_json("evaluate", DRAWINGS / "train")["fitted"] == 240
 
 

@@ -65,3 +65,19 @@ def ordered_map(
             yield from pending.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def read_ahead(items: Iterator[T], depth: int) -> Iterator[T]:
+    """The same items, made on another thread while the caller is busy with earlier ones."""
+    pool = ThreadPoolExecutor(1)
+
+    def some() -> Future[list[T]]:
+        return pool.submit(list, islice(items, 1))
+
+    try:
+        pending = deque(some() for _ in range(depth))
+        while found := pending.popleft().result():
+            pending.append(some())
+            yield from found
+    finally:
+        pool.shutdown(cancel_futures=True)

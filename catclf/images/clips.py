@@ -12,6 +12,7 @@ from typing import IO, Any
 
 from PIL import Image
 
+from catclf._support.parallel import read_ahead
 from catclf.errors import ImageError
 from catclf.images import faults, jpeg, wholeness
 from catclf.images.budget import Claim
@@ -23,7 +24,8 @@ NOMINAL_RATE = 25  # frames a second, for a stream of JPEGs, which has no timest
 FEWEST_LOOKS = 30  # at such a stream, if it has that many frames
 UNTIMED = ("mjpeg", "mpjpeg")
 LONGEST_HOLE = 1.0  # seconds that a clip may lack before it counts as damaged
-FRAMES_HELD = 4  # by a decoder, about
+AHEAD = 8  # frames that are decoded while an earlier one is scored
+FRAMES_HELD = 4  # photos of that size that those and the decoder's weigh, about
 ROTATIONS = {90: 8, 180: 3, 270: 6}  # anticlockwise degrees, as an EXIF orientation
 
 
@@ -46,7 +48,7 @@ class Clip:
             self.claim.add(FRAMES_HELD * video.pixels)
             self.start = video.start
             if not video.untimed:
-                yield from sampled(video.frames(strict=True))
+                yield from read_ahead(sampled(video.frames(strict=True)), AHEAD)
                 return
             [(count, last)] = deque(enumerate(video.frames(strict=True), 1), 1) or [(0, None)]
         if last is None:

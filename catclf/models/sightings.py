@@ -13,7 +13,7 @@ from catclf.models.scorers import Score, Scorer
 WINDOW, AGREEING = 4, 3  # a cat is there when three of four frames in a row say so
 CLEARLY_EMPTY = -2.0  # a logit that needs no second frame to bear it out
 REFRESH = 30.0  # seconds after which even an unchanged scene is scored again
-GRID, FAINTEST, RESTLESS = 48, 6.0, 4.0  # see `Change`
+GRID, FAINTEST, RESTLESS = 48, 8.0, 4.0  # see `Change`
 
 
 class Seen(NamedTuple):
@@ -28,23 +28,27 @@ class Seen(NamedTuple):
 class Change:
     """Tells whether a scene differs from when it was last scored, so that creeping adds up.
 
-    A cell of the grid must move by FAINTEST levels, and by RESTLESS times as much as it usually
-    does from frame to frame. That keeps noise, leaves and a printed clock from counting.
+    A cell of the grid must move by FAINTEST levels (half that in the dark), and by RESTLESS times
+    as much as it usually does. That keeps noise, leaves and a printed clock from counting.
     """
 
     def __init__(self) -> None:
         self._scored: np.ndarray | None = None
         self._last: np.ndarray | None = None
         self._usual = np.zeros((GRID, GRID), np.float32)
+        self._memory = 8  # frames that `_usual` averages over
 
     def of(self, picture: Picture) -> bool:
         grid = picture.view(GRID).astype(np.float32)
         last, self._last = self._last, grid
         if last is None or self._scored is None:
             return True
-        limit = np.maximum(min(FAINTEST, 2 + grid.mean() / 10), RESTLESS * self._usual)
+        limit = np.maximum(min(FAINTEST, FAINTEST / 2 + grid.mean() / 10), RESTLESS * self._usual)
+        self._memory = min(self._memory + 1, 30)
         # Capped, so that someone walking by does not blind it to a cat that follows.
-        self._usual += (np.minimum(np.abs(grid - last).max(axis=2), limit) - self._usual) / 30
+        self._usual += (
+            np.minimum(np.abs(grid - last).max(axis=2), limit) - self._usual
+        ) / self._memory
         return bool((np.abs(grid - self._scored).max(axis=2) > limit).any())
 
     def scored(self) -> None:

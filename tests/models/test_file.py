@@ -1,6 +1,7 @@
 import fcntl
 import json
 import os
+import platform
 import resource
 import shutil
 import signal
@@ -30,6 +31,7 @@ from support import (
 
 import catclf
 
+TWO_STAGE = 1e-3 if platform.machine() in ("x86_64", "AMD64") else 0.5  # 8-bit steps
 STORED = ROOT / "tests" / "reference"
 
 
@@ -51,14 +53,16 @@ def test_the_file_holds_no_path(model):
     assert bytes(DRAWINGS) not in data
 
 
-@pytest.mark.parametrize("name", ["pixels", "mobilenet"])
+@pytest.mark.parametrize("name", ["pixels", "mobilenet", "two-stage"])
 def test_a_stored_version_1_model_opens_whole_and_keeps_its_predictions(name, network):
-    if name != "pixels":
-        network(name)
+    for needed in {"pixels": [], "two-stage": ["patches", "mobilenet-448"]}.get(name, [name]):
+        network(needed)
     path = STORED / f"v1-{name}.h5"
     expected = json.loads((STORED / "v1.json").read_text())[name]
     found = [answer.probability for answer in catclf.load(path).predict([CAT, OTHER, *inputs()])]
-    assert found == pytest.approx(expected["probabilities"], rel=1e-3)
+    assert found == pytest.approx(
+        expected["probabilities"], rel=1e-3 if name != "two-stage" else TWO_STAGE
+    )
     assert run_json("info", "-m", path).items() >= expected["info"].items()
 
 
