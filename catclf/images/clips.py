@@ -152,10 +152,8 @@ class Video:
         begun, lost, reached = False, 0, 0.0
         most_lost = LONGEST_HOLE * float(self._stream.guessed_rate or NOMINAL_RATE)
         for packet in self._container.demux():
-            if packet.pts is not None:
-                reached = max(
-                    reached, float((packet.pts + (packet.duration or 0)) * packet.time_base)
-                )
+            if (tick := packet.dts if packet.pts is None else packet.pts) is not None:
+                reached = max(reached, float((tick + (packet.duration or 0)) * packet.time_base))
             if packet.stream is not self._stream:
                 continue
             try:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from typing import IO, TYPE_CHECKING, cast
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 import PIL
@@ -20,7 +20,7 @@ from PIL import Image
 from catclf._support.digests import sha256
 from catclf._support.escaping import without_password
 from catclf.errors import ImageError
-from catclf.images import faults, folders, formats, jpeg, stills, uncommon
+from catclf.images import faults, files, folders, formats, jpeg, stills, uncommon
 from catclf.images.budget import Claim
 from catclf.images.clips import Clip
 from catclf.images.picture import Compute, Memory, Picture, Stored
@@ -28,8 +28,6 @@ from catclf.images.picture import Compute, Memory, Picture, Stored
 if TYPE_CHECKING:
     from catclf._support.cache import Cache
 
-MAX_PIPED_BYTES = 400_000_000
-AT_ONCE = 16_000_000  # bytes of a file that are read in one go; a stream's first JPEG must fit
 # Raise this when any file would be read differently, to retire what users have cached.
 READING_VERSION = f"2 pillow {PIL.__version__}"
 
@@ -91,9 +89,9 @@ class Item:
                 picture.memory = _memory(cache, sha256(described), lambda: True)
             yield picture
         else:
-            with _seekable(content, self.name) as file, Claim() as claim:
-                start = _start_of(file, self.name)
-                format = _format_of(start[: formats.HEAD], self.name)
+            with files.seekable(content, self.name) as file, Claim() as claim:
+                start = files.start_of(file, self.name)
+                format = files.format_of(start[: formats.HEAD], self.name)
                 if format.name == "JPEG" and jpeg.is_stream(start, self.name):
                     format = formats.JPEG_STREAM
                 if format.demuxer:
@@ -101,8 +99,8 @@ class Item:
                     return
                 picture = Picture(partial(_read, file, format, self.name, claim))
                 if cache:
-                    before, hashed = stamp(file), digest(file, self.name)
-                    picture.memory = _memory(cache, hashed, lambda: stamp(file) == before)
+                    before, hashed = files.stamp(file), files.digest(file, self.name)
+                    picture.memory = _memory(cache, hashed, lambda: files.stamp(file) == before)
                 yield picture
 
 
@@ -124,7 +122,7 @@ def piped(file: IO[bytes], name: str, head: bytes = b"") -> Item:
     """A stream, read when its turn comes. `head` is what has been read of it already."""
     if isinstance(file, io.BufferedReader) and stat.S_ISREG(os.fstat(file.fileno()).st_mode):
         return Item(name, file)
-    return Item(name, partial(_poured, file, name, head))
+    return Item(name, partial(files.poured, file, name, head))
 
 
 def found_in(names: Iterable[str], avoid: str | None = None) -> Iterator[Item]:
@@ -143,33 +141,9 @@ def found_in(names: Iterable[str], avoid: str | None = None) -> Iterator[Item]:
             yield Item(path, path, folder=name) if isinstance(path, str) else item_of(path, name)
 
 
-def stamp(file: IO[bytes]) -> tuple[int, ...]:
-    """Numbers that change whenever the file does."""
-    if isinstance(file, io.BytesIO):
-        return ()
-    status = os.fstat(file.fileno())
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def digest(file: IO[bytes], name: str) -> bytes:
-    import hashlib
-
-    with faults.decoding(name):
-        file.seek(0)
-        return hashlib.file_digest(cast("io.BufferedReader", file), "sha256").digest()
-
-
-def _start_of(file: IO[bytes], name: str) -> bytes:
-    if isinstance(file, io.BytesIO):
-        return file.getvalue()
-    with faults.decoding(name):
-        file.seek(0)
-        return file.read(AT_ONCE)
-
-
 def _read(file: IO[bytes], format: formats.Format, name: str, claim: Claim) -> Stored:
     if format.name == "JPEG":
-        return jpeg.read(_drained(file, name), name, claim)
+        return jpeg.read(files.drained(file, name), name, claim)
     if reader := READERS.get(format.name):
         return reader(file, name, claim)
     return stills.read(file, format.name, name, claim)
@@ -188,55 +162,6 @@ def _memory(cache: "Cache", content: bytes, unchanged: Callable[[], bool]) -> Me
     return recall
 
 
-@contextmanager
-def _seekable(content: str | bytes | IO[bytes], name: str) -> Iterator[IO[bytes]]:
-    if not isinstance(content, str):
-        yield io.BytesIO(content) if isinstance(content, bytes) else content
-        return
-    with faults.decoding(name):
-        file = open(content, "rb", buffering=0)  # noqa: SIM115
-        status = os.fstat(file.fileno())
-    with file:
-        if not stat.S_ISREG(status.st_mode):
-            yield io.BytesIO(_poured(io.BufferedReader(file), name))
-        elif status.st_size > AT_ONCE:
-            yield io.BufferedReader(file)
-        else:  # threads trade the GIL at every system call
-            with faults.decoding(name):
-                data = file.read(status.st_size)
-                data += file.readall() if len(data) < status.st_size else b""
-            yield io.BytesIO(data)
-
-
-def _drained(file: IO[bytes], name: str) -> bytes:
-    with faults.decoding(name):
-        if not file.seekable():
-            return _poured(file, name)
-        file.seek(0)
-        return file.read()
-
-
-def _poured(file: IO[bytes], name: str, head: bytes = b"") -> bytes:
-    with faults.decoding(name):
-        head += file.read(formats.HEAD)
-        _format_of(head, name)
-        data = head + file.read(MAX_PIPED_BYTES)
-        if file.read(1):
-            limit = MAX_PIPED_BYTES // 1_000_000
-            raise ImageError(
-                name, f"over {limit} MB came through a pipe; pass it as a file, or use `watch`"
-            )
-    return data
-
-
-def _format_of(head: bytes, name: str) -> formats.Format:
-    if not head:
-        raise ImageError(name, "the file is empty; copy or export it again")
-    if format := formats.identify(head, name):
-        return format
-    raise ImageError(name, "not an image that catclf reads, nor a clip; convert it to JPEG or MP4")
-
-
 def _copied(source: Bytes | IO[bytes] | Image.Image | np.ndarray, name: str) -> Content:
     if isinstance(source, Bytes):
         return bytes(source)
@@ -246,9 +171,9 @@ def _copied(source: Bytes | IO[bytes] | Image.Image | np.ndarray, name: str) -> 
         # One that is not decoded yet is read as its file would be, and left as it is.
         file, undecoded = getattr(source, "fp", None), getattr(source, "tile", None)
         if file and undecoded and source.format in ("JPEG", "PNG") and source.tell() == 0:
-            return _drained(file, name)
+            return files.drained(file, name)
         return stills.from_image(source, name)
     if not hasattr(source, "read"):
         kind = type(source).__name__
         raise ImageError(name, f"{kind} is not an image; pass a path, bytes, an image or an array")
-    return _drained(source, name)
+    return files.drained(source, name)

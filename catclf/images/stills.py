@@ -46,9 +46,8 @@ def header(file: IO[bytes], format: str, name: str) -> Image.Image:
     with faults.decoding(name):
         try:
             image = Image.open(file, formats=formats)
-        except (
-            Image.DecompressionBombError
-        ):  # Pillow refuses twice its setting: make that our limit
+        except Image.DecompressionBombError:
+            # Pillow refuses twice its setting, which is global. Make that our limit.
             Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, faults.MAX_PIXELS // 2)
             image = Image.open(file, formats=formats)
     faults.check_size(name, *image.size)

@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING
 from catclf._support.digests import sha256
 from catclf._support.version import __version__
 from catclf.features.sets import cache_for
-from catclf.images import formats, inputs
+from catclf.images import files, formats, inputs
 from catclf.models import sightings
 from catclf.models.scorers import Score, Scorer, TwoStage, stages
 
@@ -44,12 +44,12 @@ class Memory(ExitStack):
         return self._compute(item)
 
     def _recall(self, item: inputs.Item, file: IO[bytes], cache: "Cache", model: bytes) -> Score:
-        stamp, now = inputs.stamp(file), time.time_ns()
+        stamp, now = files.stamp(file), time.time_ns()
         place = sha256(
             os.fsencode(os.path.abspath(item.name)), repr(stamp).encode(), file.read(HEAD)
         )
         known = cache.get(place)
-        content = known or inputs.digest(file, item.name)
+        content = known or files.digest(file, item.name)
         # The suffix can decide how a file is read.
         key = sha256(model, content, os.fsencode(formats.suffix(item.name)))
         if kept := cache.get(key):
@@ -58,7 +58,7 @@ class Memory(ExitStack):
         else:
             score = self._compute(item)
         with open(item.name, "rb") as again:
-            if inputs.stamp(again) == stamp:
+            if files.stamp(again) == stamp:
                 if not kept:
                     cache.put(key, json.dumps(score).encode())
                 if not known and all(abs(now - date) > SETTLED for date in stamp[2:]):

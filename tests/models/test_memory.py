@@ -9,7 +9,7 @@ from support import CATS, put
 
 import catclf
 from catclf.features.networks import Network
-from catclf.images import inputs
+from catclf.images import files
 from catclf.models import memory
 
 
@@ -19,9 +19,9 @@ def counted(network, monkeypatch):
     network("mobilenet-448")
     monkeypatch.setenv("CATCLF_CACHE", "cache")
     monkeypatch.setattr(memory, "SETTLED", 0)
-    run, digest, calls = Network.run, inputs.digest, []
+    run, digest, calls = Network.run, files.digest, []
     monkeypatch.setattr(Network, "run", lambda *both: calls.append("run") or run(*both))
-    monkeypatch.setattr(inputs, "digest", lambda *both: calls.append("read") or digest(*both))
+    monkeypatch.setattr(files, "digest", lambda *both: calls.append("read") or digest(*both))
     return catclf.load("builtin-fast"), calls
 
 
