@@ -19,6 +19,7 @@ LAST_LEVEL = 16
 UNVALIDATED_LEVEL = 5
 SEARCH_TOLERANCE = 1e-6
 FINAL_TOLERANCE = 1e-12
+RARE, SLACK = 0.2, 0.1  # see `_choose`
 SAMPLE = 8192  # rows that the preconditioner is estimated from
 
 
@@ -112,11 +113,15 @@ def fit_auto(
         l2 = l2 or penalty(UNVALIDATED_LEVEL)
         return Fitted(*finish(l2, None), l2, out_of_fold=None)
     trials = validate([l2]) if l2 else _search(validate, penalty)
-    best = _best(trials)
+    z = np.array([trial.fits.z[held_out] for trial in trials])
+    choose = partial(_choose, np.array([trial.l2 for trial in trials]), z, y)
+    best = trials[choose(whole[:, 0])]
+    # Each fold is scored at the penalty that the other folds choose, so the choice cannot flatter.
+    chosen = np.array([choose(whole[:, 0] * ~held) for held in held_out.T])
     return Fitted(
         *finish(best.l2, best.fits.mean()),
         best.l2,
-        out_of_fold=_unflattered(trials, held_out, y, whole[:, 0]),
+        out_of_fold=z[chosen[held_out.argmax(axis=1)], np.arange(len(y))],
         search=sorted((trial.l2, trial.loss) for trial in trials),
     )
 
@@ -140,12 +145,17 @@ def _search(
     return trials
 
 
-def _unflattered(trials: list[Trial], held_out: Array, y: Array, weight: Array) -> Array:
-    """Each image's held-out logit, at the penalty that is best on the other folds."""
-    z = np.array([trial.fits.z[held_out] for trial in trials])
-    chosen = ((weight * cross_entropy(z, y)) @ ~held_out).argmin(axis=0)
-    logits: Array = z[chosen[held_out.argmax(axis=1)], np.arange(len(y))]
-    return logits
+def _choose(penalties: Array, z: Array, y: Array, weight: Array) -> int:
+    """The index of the best penalty, given each one's row of held-out logits.
+
+    A weak penalty draws the boundary tight round a rare class, and its confidence on the rest hides
+    that in the loss. So then, near the best loss, take the fewest mistakes at the most penalty.
+    """
+    loss = cross_entropy(z, y) @ weight / weight.sum()
+    if min(y.mean(), 1 - y.mean()) >= RARE:
+        return int(loss.argmin())
+    errors = np.round(((z >= 0) != y) @ weight / weight.sum(), 2)
+    return int(np.lexsort((-penalties, errors, loss > loss.min() + SLACK))[0])
 
 
 def _best(trials: Iterable[Trial]) -> Trial:

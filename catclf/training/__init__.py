@@ -37,7 +37,7 @@ class Training:
 
     @property
     def suspects(self) -> list[Mistake]:
-        """The training images whose labels the out-of-fold models give strong evidence against."""
+        """The training images whose labels their held-out scores give strong evidence against."""
         validation = self.scored.get("validation")
         return validation.suspects if validation else []
 

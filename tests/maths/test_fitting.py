@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from catclf.maths import fitting, folds, logistic, matrix
+from catclf.maths import fitting, folds, matrix
 from catclf.maths.conjugate import Preconditioner, conjugate_gradient
 from catclf.maths.fits import Fits
 from catclf.maths.matrix import Design
@@ -102,16 +102,14 @@ def test_more_identical_images_than_the_gram_route_takes(monkeypatch):
     test_identical_images_give_even_odds((20, 50))
 
 
-def test_rare_cats_pick_the_penalty_by_balanced_loss():
-    rng, y = np.random.default_rng(0), np.arange(620) < 20
-    rows = rng.normal(0.25 * y[:, None], 1, (620, 200)).astype(np.float32)
+def test_rare_cats_are_missed_no_more_than_under_a_strong_penalty():
+    rng, y = np.random.default_rng(0), np.arange(2620) < 2020
+    rows = rng.normal(0.35 * y[:, None], 1, (2620, 200)).astype(np.float32)
+    new_cats, rows, y = rows[:2000], rows[2000:], y[2000:]
     held_out = folds.assign(y, np.arange(620), seed=0)
-    fitted = fitting.fit_auto(rows, 1, y, held_out, l2=None)
-    losses = logistic.cross_entropy(
-        fitting.fit_auto(rows, 1, y, held_out, l2=fitted.l2).out_of_fold, y
-    )
-    balanced = (losses[y].mean() + losses[~y].mean()) / 2
-    assert min(loss for _, loss in fitted.search) == pytest.approx(balanced, rel=1e-2)
+    fits = [fitting.fit_auto(rows, 1, y, held_out, l2=l2) for l2 in (None, 1000, 1)]
+    auto, strong, weak = (np.mean(new_cats @ fit.w + fit.b < 0) for fit in fits)
+    assert auto <= strong + 0.01 < weak
 
 
 def test_a_tolerance_below_float32_s_rounding_still_ends(monkeypatch):
