@@ -177,8 +177,8 @@ def predict_again():
 
 def train_patches():
     FORGET.run()
-    run = training(crops(10_000), "--features", "patches").run()
-    row("`train --features patches`, 10,000 crops", run, "", "")
+    run = training(workload("repeated", PHOTOS, "repeated", 10_000), "--features", "patches").run()
+    row("`train --features patches`, 10,000 images", run, "", "")
 
 
 def watch_file():

@@ -30,6 +30,15 @@ def crops(photos: str, target: str, count: str) -> None:
             crop.save(folder / f"{index:06}.jpg", quality=90)
 
 
+def repeated(photos: str, target: str, count: str) -> None:
+    """Links to the photos, in class folders. They take the memory of as many different ones."""
+    paths = sorted(Path(photos).resolve().glob("*/*"))
+    for index in range(int(count)):
+        path = paths[index % len(paths)]
+        Path(target, path.parent.name).mkdir(parents=True, exist_ok=True)
+        Path(target, path.parent.name, f"{index}.jpg").symlink_to(path)
+
+
 def large(photos: str, target: str) -> None:
     """100 JPEGs of 12 megapixels, with enough grain to be as heavy as a phone's."""
     Path(target).mkdir()

@@ -194,6 +194,7 @@ def test_a_signal_just_before_the_rename_leaves_the_old_model(name, model):
     before = Path("catclf.h5").read_bytes()
     code = (
         "import os, signal, time, catclf.__main__ as m;"
+        "signal.signal(signal.SIGHUP, signal.SIG_DFL);"  # as under nohup it is not
         f"os.replace = lambda *_: (signal.raise_signal(signal.{name}), time.sleep(60)); m.main()"
     )
     status = subprocess.run([sys.executable, "-c", code, "train", classes()]).returncode
