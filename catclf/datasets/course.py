@@ -15,8 +15,8 @@ NAMES = {"train": "train_catvnoncat.h5", "test": "test_catvnoncat.h5"}
 MAX_IMAGES = 1_000_000
 
 
-def is_in(folder: str) -> bool:
-    return any(os.path.isfile(os.path.join(folder, name)) for name in NAMES.values())
+def names_in(folder: str) -> list[str]:
+    return [name for name in NAMES.values() if os.path.isfile(os.path.join(folder, name))]
 
 
 def open_folder(folder: str) -> Dataset | None:

@@ -91,7 +91,7 @@ def _list(folder: str) -> Listing:
             for path, is_folder in entries
             if is_folder
             and not inside.startswith(os.path.join(os.path.realpath(path), ""))  # a link back up
-            and (any(folders.walk(path)) or course.is_in(path))
+            and (any(folders.walk(path)) or course.names_in(path))
         ],
     )
 
@@ -107,7 +107,7 @@ def _evidence(listing: Listing, labels: Labels) -> dict[str, list[str]]:
             for name in map(os.path.basename, listing.images)
             if labels.knows(label := in_file_name(name)) and label != os.path.splitext(name)[0]
         ],
-        COURSE: [n for n in course.NAMES.values() if os.path.isfile(os.path.join(listing.path, n))],
+        COURSE: course.names_in(listing.path),
     }
     return {layout: names for layout, names in evidence.items() if names}
 

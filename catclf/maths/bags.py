@@ -105,7 +105,7 @@ def fit(
     size = bags.rows.shape[2] + 1
 
     def solve(data: Bags, l2: float, start: Array) -> Array:
-        penalty = Curvature(np.zeros((0, size)), l2)
+        penalty = Curvature.ridge(size - 1, l2)
         return minimise(data, y * 1.0, weight, start=start, penalty=penalty, tick=tick)
 
     levels = LEVELS if held_out.size else LEVELS[: LEVELS.index(UNVALIDATED_LEVEL) + 1]

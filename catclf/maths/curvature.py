@@ -16,6 +16,11 @@ class Curvature:
     l2: float
 
     @staticmethod
+    def ridge(n: int, l2: float) -> "Curvature":
+        """The plain penalty λ‖w‖² on n weights."""
+        return Curvature(np.zeros((0, n + 1)), l2)
+
+    @staticmethod
     def of(rows: Array, l2: float, most: int) -> "Curvature":
         """For H = rowsᵀrows + λI, with R cut to its `most` stiffest directions.
 

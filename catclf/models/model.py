@@ -1,6 +1,5 @@
 """A trained model, and its answers."""
 
-import io
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -14,7 +13,6 @@ from catclf.errors import ImageError, OptionError
 from catclf.features.sets import FeatureSet
 from catclf.images import inputs
 from catclf.images.picture import Box
-from catclf.maths.logistic import sigmoid
 from catclf.maths.metrics import THRESHOLD, Metrics
 from catclf.models import file, regions, verdict
 from catclf.models.memory import Memory
@@ -100,7 +98,7 @@ class Model:
     ) -> list[Prediction]:
         """One answer for each path, file, Pillow image or array. A bad one raises ImageError."""
         one_array = isinstance(images, np.ndarray) and images.ndim != 4
-        one_file = isinstance(images, str | inputs.Bytes | io.IOBase) or hasattr(images, "read")
+        one_file = isinstance(images, str | inputs.Bytes) or hasattr(images, "read")
         single = one_array or one_file or not isinstance(images, Iterable)
         batch = cast("Iterable[inputs.Source]", [images] if single else images)
         answers = []
@@ -122,7 +120,7 @@ class Model:
                 score = memory.score(item)
             except ImageError as error:
                 return error.detached()
-            p = float(sigmoid(np.array(score.z)))
+            p = score.probability
             path, is_cat = item.name if item.named else None, p >= threshold
             box = regions.rounded(score.box) if is_cat and score.box else None
             return Prediction(label_of(is_cat), p, path, box, score.time and round(score.time, 3))

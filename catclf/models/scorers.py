@@ -8,6 +8,7 @@ import numpy as np
 from catclf.features.sets import FeatureSet
 from catclf.images.picture import WHOLE, Box, Picture
 from catclf.maths import patches
+from catclf.maths.logistic import sigmoid
 from catclf.models import regions
 
 # The closer look, as docs/method.md describes it. All were chosen on held-out training photos.
@@ -32,6 +33,10 @@ class Score(NamedTuple):
     z: float  # P(cat) = σ(z)
     box: Box | None = None  # where a cat would be, if the scorer can tell
     time: float | None = None  # of a clip's best frame
+
+    @property
+    def probability(self) -> float:
+        return float(sigmoid(np.array(self.z)))
 
 
 class Look(NamedTuple):

@@ -3,9 +3,6 @@
 import math
 from typing import Literal, NamedTuple
 
-import numpy as np
-
-from catclf.maths.logistic import sigmoid
 from catclf.models import sightings
 from catclf.models.sightings import Seen
 
@@ -17,7 +14,7 @@ class Event(NamedTuple):
 
     @property
     def probability(self) -> float:
-        return _probability(self.best)
+        return self.best.score.probability
 
 
 class Visits:
@@ -60,8 +57,4 @@ class Visits:
         return event
 
     def _is_cat(self, seen: Seen) -> bool:
-        return _probability(seen) >= self._threshold
-
-
-def _probability(seen: Seen) -> float:
-    return float(sigmoid(np.array(seen.score.z)))
+        return seen.score.probability >= self._threshold

@@ -44,7 +44,7 @@ def fit(
         return fit
     everyone = np.ones((len(train.y), 1), bool)
     weight = folds.weights(train.y, everyone, balanced=bool(settings["balanced"]))[:, 0]
-    penalty = Curvature(np.zeros((0, features.size + 1)), float(settings["l2"]))
+    penalty = Curvature.ridge(features.size, float(settings["l2"]))
     kept = curvature(fit.head, train.rows, weight, penalty)
     return replace(fit, record=replace(fit.record, curvature=kept))
 

@@ -56,7 +56,7 @@ def main(data, work):
         y * 1.0,
         np.ones((1, len(y))),
         start=np.zeros((1, 961)),
-        penalty=Curvature(np.zeros((0, 961)), L2),
+        penalty=Curvature.ridge(960, L2),
     )
     np.save(graphs.LOCATOR, theta.astype(np.float32))
 

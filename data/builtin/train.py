@@ -42,7 +42,7 @@ BAND = Band(-2.55, 2.1, -3.6)
 
 
 def penalty_of(features):
-    return Curvature(np.zeros((0, features.size + 1)), L2[features])
+    return Curvature.ridge(features.size, L2[features])
 
 
 class Lessons:
