@@ -26,16 +26,6 @@ def printable_path(path: str) -> str:
     return printable(path if os.sep == "\\" else path.replace("\\", "\\\\"))
 
 
-def without_password(text: str) -> str:
-    """Any address in the text, less its user and password, and any password among its fields."""
-    if "://" not in text:
-        return text
-    text = re.sub(r"(?s)://.*@", "://", text)
-    return re.sub(
-        r"(?i)(pass(?:word|wd)?|pwd?|loginpas|token|auth|key|secret)=[^&\s]*", r"\1=***", text
-    )
-
-
 def _escape(match: re.Match[str]) -> str:
     char = match[0]
     raw = char.encode("utf-8", "surrogateescape" if "\udc80" <= char <= "\udcff" else "replace")

@@ -1,5 +1,6 @@
 """Results to stdout, and everything else to stderr. Colour and bars only on a terminal."""
 
+import errno
 import json
 import logging
 import os
@@ -10,7 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
-from catclf._support.escaping import printable, without_password
+from catclf._support.addresses import without_secrets
+from catclf._support.escaping import printable
 from catclf._support.progress import Tick, log, use_thread_lock
 from catclf.errors import ImageError, OptionError, WriteError, cause
 
@@ -44,9 +46,10 @@ def write(data: bytes) -> None:
     try:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        raise OutputClosed from None
     except OSError as error:
+        # Windows reports a pipe with no reader as EINVAL.
+        if error.errno == errno.EPIPE or (error.errno == errno.EINVAL and sys.platform == "win32"):
+            raise OutputClosed from None
         remedy = "free some space, or send it elsewhere"
         raise WriteError(f"cannot write the output ({cause(error)}); {remedy}") from error
 
@@ -69,7 +72,7 @@ def tell(message: str) -> None:
     """One line on stderr. On a terminal it first wipes any progress bar."""
     wipe = "\r\x1b[K" if "tqdm" in sys.modules and on_terminal(sys.stderr) else ""
     with suppress(OSError):
-        sys.stderr.write(f"{wipe}catclf: {printable(without_password(message))}\n")
+        sys.stderr.write(f"{wipe}catclf: {printable(without_secrets(message, sys.argv))}\n")
         sys.stderr.flush()
 
 

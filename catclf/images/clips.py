@@ -86,10 +86,10 @@ def opened(
     """By default FFmpeg gets no protocol, so no file can make it open another, or an address."""
     av = faults.library("av", "a clip", name)
     options = {"protocol_whitelist": "none", "max_pixels": str(faults.MAX_PIXELS)} | options
+    # Before version 19, PyAV fails on a title that is not UTF-8 unless it is told not to.
+    lenient = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
     try:
-        container = av.open(
-            source, format=demuxer, options=options, timeout=timeout, metadata_errors="replace"
-        )
+        container = av.open(source, format=demuxer, options=options, timeout=timeout, **lenient)
     except av.FFmpegError as error:  # its own text holds the address, and so any password
         raise _failure(name, error, isinstance(source, str)) from None
     with container:

@@ -18,7 +18,7 @@ from numpy.typing import DTypeLike
 from PIL import Image
 
 from catclf._support.digests import sha256
-from catclf._support.escaping import without_password
+from catclf._support.addresses import safe_name
 from catclf.errors import ImageError
 from catclf.images import faults, files, folders, formats, jpeg, stills, uncommon
 from catclf.images.budget import Claim
@@ -130,7 +130,7 @@ def found_in(names: Iterable[str], avoid: str | None = None) -> Iterator[Item]:
     for name in names:
         if re.match(r"\w{2,}://", name) and not os.path.lexists(name):
             reason = "this is an address; download it, or use `catclf watch`"
-            yield item_of(ImageError(without_password(name), reason), name)
+            yield item_of(ImageError(safe_name(name), reason), name)
             continue
         if not os.path.isdir(name):
             yield Item(name, name)

@@ -13,7 +13,7 @@ from datetime import UTC, datetime, timedelta
 from typing import IO, Any
 from urllib.parse import quote, unquote
 
-from catclf._support.escaping import without_password
+from catclf._support.addresses import safe_name
 from catclf._support.progress import log
 from catclf.errors import ImageError
 from catclf.images import clips, faults, formats
@@ -97,7 +97,7 @@ class Camera(Feed):
     """Reconnects for as long as it takes, once a first frame has come."""
 
     def __init__(self, source: str) -> None:
-        super().__init__(without_password(source))
+        super().__init__(safe_name(source))
         self._source = source
 
     def fill(self) -> None:
