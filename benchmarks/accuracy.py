@@ -10,7 +10,7 @@ from pathlib import Path
 from PIL import Image
 
 import catclf
-from catclf.models import regions
+from catclf.scoring import regions
 
 DATA = Path(sys.argv[1])
 PHOTOS, SCENES, COURSE = DATA / "photos", DATA / "scenes" / "test", DATA / "catvnoncat"

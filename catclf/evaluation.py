@@ -17,10 +17,11 @@ from catclf.errors import DataError, ImageError
 from catclf.images.picture import Box
 from catclf.maths import metrics
 from catclf.maths.logistic import sigmoid
-from catclf.models import sightings, verdict
+from catclf.models import verdict
 from catclf.models.model import Model, check_threshold
 from catclf.models.record import Evidence
-from catclf.models.scorers import Score, stages
+from catclf.scoring.scorers import Score, stages
+from catclf.video.looks import score_media
 
 MOST_SUSPECTS = 100
 
@@ -139,9 +140,8 @@ def run(
             f"{data}: has no test/ or val/ split with labels; pass the folder to be scored"
         )
     features = stages(model.scorer)[0].features  # the ones that every picture gets
-    images = samples.scored(
-        split, partial(sightings.of, scorer=model.scorer), features, model.features.side, progress
-    )
+    score = partial(score_media, scorer=model.scorer, threshold=threshold)
+    images = samples.scored(split, score, features, model.features.side, progress)
     tied = groups.ties(images)
     scored = Scored.of(images, images.results, groups.of(images, features, tied).groups, threshold)
 

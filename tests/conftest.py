@@ -1,10 +1,12 @@
 import shutil
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 from PIL import Image
+from servers import Watcher
 from support import CAT, DRAWINGS, OTHER, SHARED, lacking, need
 
 import catclf
@@ -74,13 +76,26 @@ def clip(tmp_path_factory):
 
     def make(path, story, *options):
         folder = tmp_path_factory.mktemp("frames")
-        for index, letter in enumerate(story):
-            picture = Image.open(CAT if letter == "C" else OTHER).resize((128, 128))
-            picture.save(folder / f"{index:05}.png")
+        drawings = {"C": folder / "cat.png", ".": folder / "other.png"}
+        for drawing, target in zip((CAT, OTHER), drawings.values(), strict=True):
+            Image.open(drawing).resize((128, 128)).save(target)
+        for index in range(5 * len(story)):
+            (folder / f"{index:05}.png").hardlink_to(drawings[story[index // 5]])
         Path(path).parent.mkdir(exist_ok=True)
-        command = ["ffmpeg", "-v", "error", "-y", "-r", "2", "-i", folder / "%05d.png", "-r", "10"]
+        command = ["ffmpeg", "-v", "error", "-y", "-r", "10", "-i", folder / "%05d.png"]
         colours = [] if "mjpeg" in (*options, Path(path).suffix[1:]) else ["-pix_fmt", "yuv420p"]
         subprocess.run([*command, *colours, *options, path], check=True)
         return Path(path)
 
     return make
+
+
+@pytest.fixture
+def watcher():
+    with ExitStack() as stack:
+
+        def start(*words, **env):
+            stack.callback((started := Watcher(*words, **env)).process.kill)
+            return started
+
+        yield start

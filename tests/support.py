@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from catclf.images import inputs
+from catclf.inputs import items
 
 ROOT = Path(__file__).parent.parent
 STARTER = ROOT / "data"
@@ -46,6 +46,15 @@ def records(*words, **options):
     return [
         json.loads(line) for line in run("predict", "--json", *words, **options).stdout.splitlines()
     ]
+
+
+def events(*words, **options):
+    return [json.loads(line) for line in run("watch", "--json", *words, **options).out.splitlines()]
+
+
+def ffmpeg(*words, **options):
+    need("ffmpeg")
+    subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, words)], check=True, **options)
 
 
 def probabilities(*words, **options):
@@ -116,5 +125,5 @@ def need(*programs):
 
 
 def view(source, side=64):
-    with inputs.item_of(source, "test").still() as picture:
+    with items.item_of(source, "test").still() as picture:
         return picture.view(side)

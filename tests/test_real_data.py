@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from support import records, run, run_json
 
-from catclf.models import regions
+from catclf.scoring import regions
 
 PUBLISHED = """
 0.693147 0.584508 0.466949 0.376007 0.331463 0.303273 0.279880 0.260042 0.242941 0.228004

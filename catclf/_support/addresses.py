@@ -26,9 +26,8 @@ PATH_WORDS = (
     "streaming sub ts unicast video back door drive feeder flap front garage garden hall kitchen "
     "porch room yard"
 )
-PLAIN = re.compile(
-    rf"(?i)[a-z]\d?|(?:(?:{PATH_WORDS.replace(' ', '|')})s?|h26[45]|mp4|\d{{1,3}}(?!\d)|[-_.]){{0,12}}"
-)
+WORD = rf"(?:{PATH_WORDS.replace(' ', '|')})s?|h26[45]|mp4"
+PLAIN = re.compile(rf"(?i)[a-z]\d?|(?:{WORD}|\d{{1,3}}(?!\d)|[-_.]){{0,12}}")
 
 
 class Address(NamedTuple):

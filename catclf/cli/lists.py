@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from catclf.cli import console
 from catclf.errors import OptionError, cause
-from catclf.images.folders import as_meant
+from catclf.inputs.folders import as_meant
 
 CHUNK = 1 << 16  # bytes of a list read at a time, and so also the longest name
 

@@ -13,8 +13,7 @@ from catclf._support.progress import silent
 from catclf._support.words import count
 from catclf.cli import console, lists
 from catclf.errors import ImageError, OptionError, WriteError
-from catclf.images import inputs
-from catclf.images.inputs import Item
+from catclf.inputs.items import Item, found_in, piped
 from catclf.models.model import Model, Prediction, check_threshold
 from catclf.report import records
 
@@ -90,13 +89,13 @@ class Job:
     ) -> Iterator[Iterator[Item]]:
         """Runs of items. Each is answered before the next read, which may wait for hours."""
 
-        def found_in(run: Iterable[str]) -> Iterator[Item]:
-            return inputs.found_in((n for n in run if not (album and album.holds(n))), self.copy_to)
+        def found(run: Iterable[str]) -> Iterator[Item]:
+            return found_in((n for n in run if not (album and album.holds(n))), self.copy_to)
 
         for is_stdin, run in groupby(names, STDIN.__eq__):
-            yield iter([inputs.piped(console.stdin(), STDIN)]) if is_stdin else found_in(run)
+            yield iter([piped(console.stdin(), STDIN)]) if is_stdin else found(run)
         if files_from is not None:
-            yield from map(found_in, lists.batches(files_from, self.null))
+            yield from map(found, lists.batches(files_from, self.null))
 
     def _print(self, answer: Prediction | ImageError) -> None:
         if isinstance(answer, ImageError):

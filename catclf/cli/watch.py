@@ -5,8 +5,8 @@ from datetime import timedelta
 from catclf._support.escaping import as_utf8, printable_path
 from catclf.cli import console
 from catclf.errors import ImageError
-from catclf.models import regions
 from catclf.report.snapshots import Snapshots
+from catclf.scoring import regions
 from catclf.watching import Record, Watch
 
 
@@ -32,7 +32,7 @@ def _show(record: Record, snapshots: Snapshots | None, json: bool) -> None:
         record.event,
         snapshots.keep(record) if snapshots else None,
     )
-    clock = record.clock.isoformat(timespec="seconds") if record.clock else None
+    clock = event.clock.isoformat(timespec="seconds") if event.clock else None
     if not json:
         time = clock if source.is_live else timedelta(seconds=int(event.time + 1e-6))
         console.show(

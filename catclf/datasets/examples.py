@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from catclf.errors import ImageError
-from catclf.images.inputs import Item
+from catclf.inputs.items import Item
 
 
 class Example(NamedTuple):

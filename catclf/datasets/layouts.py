@@ -10,7 +10,7 @@ from catclf.datasets import course, foreign, tables
 from catclf.datasets.examples import Dataset, Example, Split
 from catclf.datasets.labels import KNOWN, Labels, in_file_name, role_of, singular
 from catclf.errors import DataError, ImageError, OptionError, cause
-from catclf.images import folders
+from catclf.inputs import folders
 
 SPLIT_FOLDERS, CLASS_FOLDERS = "split folders", "class folders"
 FILE_NAMES, COURSE = "labels in file names", "catvnoncat HDF5 files"

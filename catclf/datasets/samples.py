@@ -12,9 +12,9 @@ from catclf.datasets import traits
 from catclf.datasets.examples import Example, Split
 from catclf.errors import DataError, ImageError
 from catclf.features.sets import FeatureSet, cache_for
-from catclf.images.clips import Clip
-from catclf.images.inputs import Item
 from catclf.images.picture import Picture
+from catclf.inputs.items import Item
+from catclf.video.clips import Clip
 
 if TYPE_CHECKING:
     from catclf._support.cache import Cache

@@ -15,7 +15,7 @@ from catclf.datasets.examples import Dataset, Example, Split
 from catclf.datasets.labels import KNOWN, Labels, role_of, singular
 from catclf.errors import DataError, ImageError, cause
 from catclf.images import formats
-from catclf.images.folders import as_meant
+from catclf.inputs.folders import MEDIA_SUFFIXES, as_meant
 
 MAX_BYTES = 200_000_000
 TOP = 50  # rows in which the header may lie
@@ -42,7 +42,7 @@ def is_table(path: str) -> bool:
     with suppress(OSError), open(path, "rb") as file:
         if file.read(len(hdf5.SIGNATURE)) == hdf5.SIGNATURE:
             return False
-    return formats.suffix(path) not in (".h5", ".hdf5", *formats.SUFFIXES)
+    return formats.suffix(path) not in (".h5", ".hdf5", *MEDIA_SUFFIXES)
 
 
 def read(table: str, labels: Labels) -> Dataset:
@@ -133,7 +133,7 @@ def _layout(table: str, text: str) -> tuple[str, int, list[int | None]]:
             if (
                 found[0]
                 and found[1]
-                and not any(formats.suffix(c) in formats.SUFFIXES for c in cells)
+                and not any(formats.suffix(c) in MEDIA_SUFFIXES for c in cells)
             ):
                 if doubled := [n for n, at in zip(HEADINGS, found, strict=True) if at[1:]]:
                     why = f"two columns could be the {doubled[0]}; give that name to just one"
@@ -143,7 +143,7 @@ def _layout(table: str, text: str) -> tuple[str, int, list[int | None]]:
     for delimiter, top in tops.items():
         for number, cells in top:
             filled = [at for at, cell in enumerate(cells) if cell.strip()]
-            files = [at for at in filled if formats.suffix(cells[at].strip()) in formats.SUFFIXES]
+            files = [at for at in filled if formats.suffix(cells[at].strip()) in MEDIA_SUFFIXES]
             if _columns(cells, ["group", "split"]):
                 break  # a header after all, and it has no label
             if len(filled) == 2 and len(files) == 1:

@@ -1,1 +1,1 @@
-"""From any input to an upright sRGB picture, and views of it."""
+"""From an image file to an upright sRGB picture, and views of it."""

@@ -12,10 +12,13 @@ _claims: dict["Claim", int] = {}
 class Claim:
     """One open picture's share. Leaving the `with` gives it back."""
 
+    _over = False  # a camera's snapshot is decoded after its file has been closed
+
     def __enter__(self) -> "Claim":
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._over = True
         if self in _claims:
             with _changed:
                 del _claims[self]
@@ -23,7 +26,7 @@ class Claim:
 
     def add(self, pixels: int) -> None:
         """Wait for room. What was held is given up meanwhile, so two cannot wait for each other."""
-        if pixels < TRIFLE:
+        if pixels < TRIFLE or self._over:
             return
         with _changed:
             wanted = _claims.pop(self, 0) + pixels

@@ -24,6 +24,10 @@ def damaged(name: str, why: str) -> ImageError:
     return ImageError(name, f"damaged or truncated ({why}); copy or export it again")
 
 
+def unknown_format(name: str) -> ImageError:
+    return ImageError(name, "not an image that catclf reads, nor a clip; convert it to JPEG or MP4")
+
+
 def unreachable(name: str, error: OSError) -> ImageError:
     check = "path and its permissions" if name == name.strip() else "space around the name"
     if os.path.islink(name) and not os.path.exists(name):

@@ -1,4 +1,4 @@
-"""The formats that catclf opens, told apart by content. No other decoder sees a file."""
+"""The still formats that catclf opens, told apart by content. No other decoder sees a file."""
 
 import os
 import re
@@ -11,7 +11,6 @@ class Format(NamedTuple):
     name: str
     suffixes: str
     signature: bytes
-    demuxer: str = ""  # FFmpeg's name, for a clip
 
 
 RAW = Format(
@@ -19,8 +18,9 @@ RAW = Format(
     ".dng .cr2 .cr3 .crw .nef .nrw .arw .sr2 .srf .raf .orf .rw2 .rwl .pef .srw .3fr .iiq .x3f",
     rb"II\*\0....CR\x02|....ftypcrx |FUJIFILMCCD-RAW|IIR[OS]|MMOR|IIU\0|II\x1a\0\0\0HEAPCCDR",
 )
-STILLS = [
-    Format("JPEG", ".jpg .jpeg .jpe .jfif .mpo", rb"\xff\xd8\xff"),
+JPEG = Format("JPEG", ".jpg .jpeg .jpe .jfif .mpo", rb"\xff\xd8\xff")
+FORMATS = [
+    JPEG,
     Format("PNG", ".png .apng", rb"\x89PNG\r\n\x1a\n"),
     Format("GIF", ".gif", rb"GIF8[79]a"),
     Format("WebP", ".webp", rb"RIFF....WEBP"),
@@ -32,18 +32,8 @@ STILLS = [
     Format("BMP", ".bmp", rb"BM.{13}\0\0\0"),
     Format("PPM", ".ppm .pgm .pbm .pnm", rb"P[1-6]\s+(#|\d+\s*#|\d+\s+\d+[\s#])"),
 ]
-JPEG_STREAM = Format("MJPEG", ".mjpeg .mjpg", rb"(?!)", "mjpeg")  # it begins as one JPEG does
-CLIPS = [
-    Format("MP4, MOV", ".mp4 .m4v .mov .3gp", rb"....(ftyp(?!M4[ABP])|moov|mdat|wide\0)", "mov"),
-    Format("AVI", ".avi", rb"RIFF....AVI ", "avi"),
-    Format("MKV, WebM", ".mkv .webm", rb"\x1a\x45\xdf\xa3", "matroska"),
-    Format("MPEG-TS", ".mts .m2ts", rb"(?=.*\0)((G.{187}){3}G|(.{4}G.{187}){3})", "mpegts"),
-    JPEG_STREAM,
-    Format("multipart MJPEG", "", rb"(?i)\s*--[^\0]{1,200}content-type: *image/jpeg", "mpjpeg"),
-]
-FORMATS = STILLS + CLIPS
-# Photos and clips that catclf cannot read. In a folder they are named, not passed over.
-UNREAD = ".jp2 .j2k .jxr .wdp .psd .exr .tga .wmv .asf .flv .mpg .mpeg .vob .ogv .h264 .h265 .dav"
+# Photos that catclf cannot read. In a folder they are named, not passed over.
+UNREAD = ".jp2 .j2k .jxr .wdp .psd .exr .tga"
 SUFFIXES = {suffix for format in FORMATS for suffix in format.suffixes.split()} | {*UNREAD.split()}
 
 
@@ -53,25 +43,5 @@ def identify(head: bytes, name: str) -> Format | None:
     return RAW if found and found.name == "TIFF" and suffix(name) in RAW.suffixes.split() else found
 
 
-def streamed(head: bytes, name: str) -> Format | None:
-    """The format of a pipe that can be followed as it comes."""
-    found = identify(head, name)
-    if found and found.name == "JPEG":
-        return JPEG_STREAM
-    indexed_late = found and found.demuxer == "mov" and b"moov" not in head
-    return found if found and found.demuxer and not indexed_late else None
-
-
 def suffix(path: str) -> str:
     return os.path.splitext(path)[1].lower()
-
-
-def is_media(path: str) -> bool:
-    """Whether a file in a folder is meant as a photo or clip, by its suffix or its content."""
-    if suffix(path) in SUFFIXES:
-        return True
-    try:
-        with open(path, "rb") as file:
-            return identify(file.read(HEAD), path) is not None
-    except OSError:
-        return False

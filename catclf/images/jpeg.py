@@ -45,7 +45,7 @@ def is_stream(data: bytes, name: str) -> bool:
         return False
     segments = list(_segments(data))
     labels = {data[start + 4 : start + 8] for _, start, _ in segments}
-    named_as_photo = formats.suffix(name) in formats.STILLS[0].suffixes.split()
+    named_as_photo = formats.suffix(name) in formats.JPEG.suffixes.split()
     if not segments or b"MPF\0" in labels or (named_as_photo and b"Exif" in labels):
         return False
     return data.startswith(END + START, segments[-1][2])

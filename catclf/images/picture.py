@@ -58,8 +58,7 @@ Memory = Callable[[str, DTypeLike, Compute], np.ndarray]
 class Picture:
     """Nothing is decoded until a view needs it, and then only as finely as that view needs."""
 
-    def __init__(self, read: Callable[[], Stored], time: float | None = None) -> None:
-        self.time = time  # for a frame, the seconds into its clip
+    def __init__(self, read: Callable[[], Stored]) -> None:
         self.memory: Memory = lambda name, dtype, compute: compute()
         self._read = read
         self._rasters: dict[int, tuple[Image.Image, Box]] = {}

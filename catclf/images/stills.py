@@ -23,7 +23,7 @@ def read(file: IO[bytes], format: str, name: str, claim: Claim) -> Stored:
     claim.add(max(image.width, NARROWEST) * image.height)
     if format == "PNG":
         _scale_transparent_colour(image, file)
-    if why := _cut_short(image, file, format):
+    if why := cut_short(image, file, format):
         raise faults.damaged(name, why)
     with faults.decoding(name):
         if image.info.get("default_image"):
@@ -118,7 +118,7 @@ def turn_of(image: Image.Image) -> int:
     return turn if 1 <= turn <= 8 else 1
 
 
-def _cut_short(image: Image.Image, file: IO[bytes], format: str) -> str | None:
+def cut_short(image: Image.Image, file: IO[bytes], format: str) -> str | None:
     if format in ("HEIC", "AVIF"):
         metadata = sum(len(image.info.get(key) or b"") for key in ("exif", "xmp"))
         return wholeness.of_boxes(file, metadata)

@@ -2,12 +2,11 @@
 
 import os
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import IO
 
 CUT, ZEROS = "it ends early", "its end is only zeros"
 LONGEST_ZEROS = 64  # that compressed pixels could plausibly end with
-SEGMENT = b"\x18\x53\x80\x67"
 MEDIA_BOXES = (b"mdat", b"meta", b"moov", b"moof")
 
 
@@ -25,11 +24,13 @@ def of_png(file: IO[bytes]) -> str | None:
 def of_webp(file: IO[bytes], pixels: int) -> str | None:
     """WebP has no checksum, and a blank part of the picture does compress to a few zeros."""
     at = 12
-    while len(head := _read(file, at, 8)) == 8 and any(head):
+    while len(head := read_at(file, at, 8)) == 8 and any(head):
         at += 8 + (size := int.from_bytes(head[4:], "little"))
-        if head[:4] in (b"VP8 ", b"VP8L", b"ANMF"):
-            blank = pixels // (2000 if head[:4] == b"VP8 " else 200)
-            return ZEROS if _zeros_before(file, at, LONGEST_ZEROS + blank) else None
+        zeros = LONGEST_ZEROS + pixels // (2000 if head[:4] == b"VP8 " else 200)
+        if head[:4] in (b"VP8 ", b"VP8L"):
+            return ZEROS if _zeros_before(file, at, zeros) else None
+        if head[:4] == b"ANMF" and bytes(zeros) in read_at(file, at - size, size):
+            return "a part of it is only zeros"
         at += size % 2
     return None
 
@@ -49,52 +50,10 @@ def of_boxes(file: IO[bytes], metadata: int | None = None) -> str | None:
     )
 
 
-def of_avi(file: IO[bytes]) -> str | None:
-    at = 0
-    while (head := _read(file, at, 8)).startswith(b"RIFF"):
-        if (size := int.from_bytes(head[4:], "little")) in (0, 0xFFFFFFFF):
-            return None  # written to a pipe, where the size was not yet known
-        at += 8 + size
-    return CUT if at > size_of(file) else None
-
-
-def of_matroska(file: IO[bytes]) -> str | None:
-    """Each element must end within the file. A live recording's outer ones state no size."""
-    at, size, stated_end = 0, size_of(file), None
-    while at < (stated_end or size):
-        head = _read(file, at, 12).ljust(12, b"\1")
-        if not head[0]:
-            return ZEROS
-        width = 9 - head[(kind := 9 - head[0].bit_length())].bit_length()
-        length = int.from_bytes(head[kind : kind + width]) & (unknown := 2 ** (7 * width) - 1)
-        at += kind + width
-        if length != unknown and at + length > size:
-            return CUT
-        if head.startswith(SEGMENT) and length != unknown:
-            stated_end = at + length
-        elif length != unknown:
-            at += length
-    return CUT if at > size else None
-
-
-def of_transport_stream(file: IO[bytes]) -> str | None:
-    """Packets are 188 bytes that begin with G, or 192 with a timestamp first."""
-    size, packet = size_of(file), 188 if _read(file, 0, 189)[::188] == b"GG" else 192
-    return None if size % packet == 0 and _read(file, size - 188, 1) == b"G" else CUT
-
-
-OF_CLIPS: dict[str, Callable[[IO[bytes]], str | None]] = {
-    "mov": of_boxes,
-    "avi": of_avi,
-    "matroska": of_matroska,
-    "mpegts": of_transport_stream,
-}
-
-
 def png_chunks(file: IO[bytes]) -> Iterator[tuple[bytes, int, int]]:
     """(type, start, end) of each chunk. The file is left at that chunk's data."""
     at = 8
-    while len(head := _read(file, at, 8)) == 8 and head[4:].isalpha():
+    while len(head := read_at(file, at, 8)) == 8 and head[4:].isalpha():
         yield head[4:], at, (at := at + 12 + int.from_bytes(head[:4]))
         if head[4:] == b"IEND":
             return
@@ -103,7 +62,7 @@ def png_chunks(file: IO[bytes]) -> Iterator[tuple[bytes, int, int]]:
 def boxes(file: IO[bytes]) -> Iterator[tuple[bytes, int, int]]:
     """(type, start of data, claimed end) of each top-level box of an ISO media file."""
     at = 0
-    while len(head := _read(file, at, 16)) >= 8 and any(head[4:8]):
+    while len(head := read_at(file, at, 16)) >= 8 and any(head[4:8]):
         size, data = int.from_bytes(head[:4]), at + 8
         if size == 1:
             size, data = int.from_bytes(head[8:]), at + 16
@@ -117,10 +76,10 @@ def size_of(file: IO[bytes]) -> int:
     return file.seek(0, os.SEEK_END)
 
 
-def _read(file: IO[bytes], at: int, count: int) -> bytes:
+def read_at(file: IO[bytes], at: int, count: int) -> bytes:
     file.seek(at)
     return file.read(count)
 
 
 def _zeros_before(file: IO[bytes], end: int, count: int) -> bool:
-    return end > count and _read(file, end - count, count) == bytes(count)
+    return end > count and read_at(file, end - count, count) == bytes(count)

@@ -1,1 +1,1 @@
-"""What scores a picture, its verdict, its file, and the ready-trained ones."""
+"""A trained model, its verdict, its file, and the ready-trained ones."""

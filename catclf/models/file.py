@@ -17,7 +17,7 @@ from catclf.features.sets import SETS, FeatureSet
 from catclf.maths.curvature import Curvature
 from catclf.maths.metrics import CELLS, Metrics
 from catclf.models.record import SPLITS, Evidence, Record
-from catclf.models.scorers import Band, Head, Scorer, TwoStage, head_for, stages
+from catclf.scoring.scorers import Band, Head, Scorer, TwoStage, head_for, stages
 
 FORMAT, FORMAT_VERSION = "catclf", 1
 IDENTITY = ("format", "format_version", "features", "features_revision")

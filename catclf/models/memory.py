@@ -11,9 +11,12 @@ from typing import IO, TYPE_CHECKING
 from catclf._support.digests import sha256
 from catclf._support.version import __version__
 from catclf.features.sets import cache_for
-from catclf.images import files, formats, inputs
-from catclf.models import sightings
-from catclf.models.scorers import Score, Scorer, TwoStage, stages
+from catclf.images import formats
+from catclf.images.picture import Picture
+from catclf.inputs import files
+from catclf.inputs.items import READING_VERSION, Item
+from catclf.scoring.scorers import Score, Scorer, TwoStage, stages
+from catclf.video.looks import score_media
 
 if TYPE_CHECKING:
     from catclf._support.cache import Cache
@@ -25,12 +28,12 @@ SETTLED = 2_000_000_000  # nanoseconds after which another write is sure to chan
 class Memory(ExitStack):
     """Gives an item's score. The cache is opened for the first file, and closed with this."""
 
-    def __init__(self, scorer: Scorer) -> None:
+    def __init__(self, scorer: Scorer, threshold: float) -> None:
         super().__init__()
-        self._scorer, self._lock = scorer, threading.Lock()
+        self._scorer, self._threshold, self._lock = scorer, threshold, threading.Lock()
         self._opened: tuple[Cache | None, bytes] | None = None
 
-    def score(self, item: inputs.Item) -> Score:
+    def score(self, item: Item) -> Score:
         path, features = item.content, stages(self._scorer)[0].features
         if features.network and isinstance(path, str) and not path.startswith(("/dev/", "/proc/")):
             with self._lock:
@@ -41,9 +44,9 @@ class Memory(ExitStack):
                 if cache and stat.S_ISREG(os.stat(path).st_mode):
                     with open(path, "rb") as file:
                         return self._recall(item, file, cache, model)
-        return self._compute(item)
+        return self._compute(item)[0]
 
-    def _recall(self, item: inputs.Item, file: IO[bytes], cache: "Cache", model: bytes) -> Score:
+    def _recall(self, item: Item, file: IO[bytes], cache: "Cache", model: bytes) -> Score:
         stamp, now = files.stamp(file), time.time_ns()
         place = sha256(
             os.fsencode(os.path.abspath(item.name)), repr(stamp).encode(), file.read(HEAD)
@@ -56,7 +59,9 @@ class Memory(ExitStack):
             z, box, moment = json.loads(kept)
             score = Score(z, box and tuple(box), moment)
         else:
-            score = self._compute(item)
+            score, whole = self._compute(item)
+            if not whole:  # its notice, or its error at another threshold, must come again
+                return score
         with open(item.name, "rb") as again:
             if files.stamp(again) == stamp:
                 if not kept:
@@ -65,15 +70,17 @@ class Memory(ExitStack):
                     cache.put(place, content)
         return score
 
-    def _compute(self, item: inputs.Item) -> Score:
+    def _compute(self, item: Item) -> tuple[Score, bool]:
+        """The score, and whether all of the file could be read."""
         with item.open() as media:
-            return sightings.of(media, self._scorer).score
+            score = score_media(media, self._scorer, self._threshold).score
+            return score, isinstance(media, Picture) or media.damage.reason is None
 
 
 def _identity(scorer: Scorer) -> bytes:
     parts: list[object] = [
         __version__,
-        inputs.READING_VERSION,
+        READING_VERSION,
         scorer.band if isinstance(scorer, TwoStage) else "",
     ]
     for stage in stages(scorer):

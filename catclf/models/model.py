@@ -11,13 +11,14 @@ import numpy as np
 from catclf._support.parallel import ordered_map
 from catclf.errors import ImageError, OptionError
 from catclf.features.sets import FeatureSet
-from catclf.images import inputs
 from catclf.images.picture import Box
+from catclf.inputs import items
 from catclf.maths.metrics import THRESHOLD, Metrics
-from catclf.models import file, regions, verdict
+from catclf.models import file, verdict
 from catclf.models.memory import Memory
 from catclf.models.record import Record
-from catclf.models.scorers import Head, Scorer, stages
+from catclf.scoring import regions
+from catclf.scoring.scorers import Head, Scorer, stages
 
 Label = Literal["cat", "non-cat"]
 
@@ -94,13 +95,13 @@ class Model:
         return verdict.of_training(self.record, self.features.name)
 
     def predict(
-        self, images: inputs.Source | Iterable[inputs.Source], threshold: float = THRESHOLD
+        self, images: items.Source | Iterable[items.Source], threshold: float = THRESHOLD
     ) -> list[Prediction]:
         """One answer for each path, file, Pillow image or array. A bad one raises ImageError."""
         one_array = isinstance(images, np.ndarray) and images.ndim != 4
-        one_file = isinstance(images, str | inputs.Bytes) or hasattr(images, "read")
+        one_file = isinstance(images, str | items.Bytes) or hasattr(images, "read")
         single = one_array or one_file or not isinstance(images, Iterable)
-        batch = cast("Iterable[inputs.Source]", [images] if single else images)
+        batch = cast("Iterable[items.Source]", [images] if single else images)
         answers = []
         for answer in self.predict_each(batch, threshold):
             if isinstance(answer, ImageError):
@@ -109,13 +110,13 @@ class Model:
         return answers
 
     def predict_each(
-        self, images: Iterable[inputs.Source | inputs.Item], threshold: float = THRESHOLD
+        self, images: Iterable[items.Source | items.Item], threshold: float = THRESHOLD
     ) -> Iterator[Prediction | ImageError]:
         """Stream answers in order. A bad image gives its error in its place, unraised."""
         check_threshold(threshold)
-        memory = Memory(self.scorer)
+        memory = Memory(self.scorer, threshold)
 
-        def answer(item: inputs.Item) -> Prediction | ImageError:
+        def answer(item: items.Item) -> Prediction | ImageError:
             try:
                 score = memory.score(item)
             except ImageError as error:
@@ -125,11 +126,11 @@ class Model:
             box = regions.rounded(score.box) if is_cat and score.box else None
             return Prediction(label_of(is_cat), p, path, box, score.time and round(score.time, 3))
 
-        items = (inputs.item_of(image, f"image {index}") for index, image in enumerate(images))
+        queued = (items.item_of(image, f"image {index}") for index, image in enumerate(images))
 
         def answers() -> Iterator[Prediction | ImageError]:
             with memory:
-                yield from ordered_map(answer, items, attrgetter("nbytes"))
+                yield from ordered_map(answer, queued, attrgetter("nbytes"))
 
         return answers()
 

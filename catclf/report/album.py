@@ -12,7 +12,7 @@ from pathlib import Path
 
 from catclf._support import atomic
 from catclf.errors import WriteError, cause
-from catclf.images.inputs import Item
+from catclf.inputs.items import Item
 
 LIVE_CLIPS, LIVE_STILLS = (".mov", ".mp4"), (".heic", ".heif", ".jpg", ".jpeg")
 SIDECAR = r"(\.supp[a-z-]*|\.s?u?p?)?\.json|\.xmp|\.aae"  # Takeout cuts its long suffix anywhere

@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from catclf.errors import CatclfError
-from catclf.images.inputs import Item
 from catclf.images.picture import Box
+from catclf.inputs.items import Item
 
 THUMBNAIL = 128
 BOX_COLOUR = "#ffd500"

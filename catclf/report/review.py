@@ -16,7 +16,7 @@ from urllib.parse import quote
 from catclf._support.parallel import ordered_map
 from catclf._support.progress import Progress
 from catclf.errors import ImageError
-from catclf.images.inputs import Item
+from catclf.inputs.items import Item
 from catclf.models.model import Prediction
 from catclf.report import pages, pictures, records
 

@@ -8,20 +8,21 @@ from pathlib import Path
 from catclf._support import atomic
 from catclf._support.progress import log
 from catclf.errors import WriteError
-from catclf.models.sightings import Seen
-from catclf.watching import Record, Source
+from catclf.video.evidence import Scored
+from catclf.video.visits import Visit
+from catclf.watching import Record
 
 
 class Snapshots:
     def __init__(self, folder: str) -> None:
         atomic.check_folder(folder)
         self._folder = folder
-        self._open: dict[Source, tuple[str, Seen]] = {}
+        self._open: dict[Visit, tuple[str, Scored]] = {}
 
     def keep(self, record: Record) -> str | None:
         """On arrival, so that an alert can show it; and again if the visit has had a better one."""
         best = record.event.best
-        path, kept = self._open.pop(record.source, (None, None))
+        path, kept = self._open.pop(record.event.visit, (None, None))
         if kept is best:
             return path
         best.picture.whole().save(encoded := io.BytesIO(), "JPEG", quality=92)
@@ -35,14 +36,14 @@ class Snapshots:
         except WriteError as error:  # a full disk must not silence the alert
             log.warning("%s", error)
         if path and record.event.kind == "arrived":
-            self._open[record.source] = path, best
+            self._open[record.event.visit] = path, best
         return path
 
 
 def _name(record: Record) -> str:
     source = record.source.name
-    label = re.split("[/?]", source.partition("://")[2])[0] or Path(source).stem
+    label = source.partition("://")[2] or Path(source).stem
     hours, seconds = divmod(int(record.event.time), 3600)
     offset = f"{hours}h{seconds // 60:02}m{seconds % 60:02}s"
-    when = f"{record.clock:%Y-%m-%dT%H-%M-%S}" if record.clock else offset
-    return "_".join(filter(None, [re.sub(r"[^\w.]+", "-", label)[:60].strip("-."), when])) + ".jpg"
+    when = f"{record.event.clock:%Y-%m-%dT%H-%M-%S}" if record.event.clock else offset
+    return "_".join(filter(None, [re.sub(r"[^\w.]+", "-", label)[:100].strip("-."), when])) + ".jpg"

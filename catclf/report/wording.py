@@ -4,7 +4,7 @@ from catclf._support.words import count
 from catclf.evaluation import Evaluation, Findings, conflicting
 from catclf.maths.metrics import Metrics
 from catclf.models.model import Model
-from catclf.models.scorers import stages
+from catclf.scoring.scorers import stages
 
 TITLES = {
     "train": "Training images (fitted)",

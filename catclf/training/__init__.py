@@ -19,12 +19,12 @@ from catclf.maths import fitting as fitting
 from catclf.maths import folds
 from catclf.maths.conjugate import NotConverged as NotConverged
 from catclf.maths.descent import Diverged as Diverged
-from catclf.models import sightings
 from catclf.models.model import Model, label_of
 from catclf.models.record import Record as Record
-from catclf.models.scorers import Linear as Linear
+from catclf.scoring.scorers import Linear as Linear
 from catclf.training import fitters
 from catclf.training.options import Options
+from catclf.video.looks import score_media
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def run(data: str | os.PathLike[str], options: Options, progress: Progress = sil
 
     findings = Findings.of(tied, train)
     if dataset.test:
-        score = partial(sightings.of, scorer=fit.head)
+        score = partial(score_media, scorer=fit.head)
         test = samples.scored(dataset.test, score, features, features.side, progress)
         own = groups.of(test, features, groups.ties(test)).groups
         scored["test"] = Scored.of(test, test.results, own)

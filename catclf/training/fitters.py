@@ -14,7 +14,7 @@ from catclf.maths.conjugate import NotConverged
 from catclf.maths.curvature import Curvature
 from catclf.maths.descent import Diverged
 from catclf.models.record import Record
-from catclf.models.scorers import Head, Linear, Score, head_for
+from catclf.scoring.scorers import Head, Linear, Score, head_for
 from catclf.training.options import Options
 
 LEARNING_RATE, ITERATIONS = 0.005, 2000

@@ -12,15 +12,15 @@ import numpy as np
 from catclf._support.progress import Progress
 from catclf.datasets import samples
 from catclf.evaluation import Scored
-from catclf.images.clips import Clip
 from catclf.images.picture import Picture
 from catclf.maths import bags
 from catclf.maths.curvature import Curvature
-from catclf.models import sightings
 from catclf.models.model import Model
 from catclf.models.record import Record
-from catclf.models.scorers import Head, Score, head_for
+from catclf.scoring.scorers import Head, Score, head_for
 from catclf.training import fitters
+from catclf.video.clips import Clip
+from catclf.video.looks import score_media
 
 # A correction is meant to hold, so one that is still wrong counts for more, until it is right.
 MARGIN, BOOST, ROUNDS = 0.25, 2.0, 12
@@ -83,7 +83,7 @@ def compare(start: Model, scored: dict[str, Scored], progress: Progress) -> dict
     """Add the old model's scores to `scored`, and count the held-out groups that changed."""
 
     def score(media: Picture | Clip) -> Score:
-        return sightings.of(media, start.scorer).score
+        return score_media(media, start.scorer, threshold=0).score  # even of a damaged clip
 
     for split, name in ("train", "before"), ("test_unseen", "test_before"):
         if own := scored.get(split):

@@ -15,7 +15,7 @@ import scenes
 from catclf._support.parallel import ordered_map
 from catclf.features import graphs
 from catclf.features.weights import MOBILENET
-from catclf.images.inputs import item_of
+from catclf.inputs.items import item_of
 from catclf.maths import bags
 from catclf.maths.curvature import Curvature
 

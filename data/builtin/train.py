@@ -24,11 +24,13 @@ from catclf.evaluation import Scored
 from catclf.features.sets import SETS
 from catclf.maths import bags, folds
 from catclf.maths.curvature import Curvature
-from catclf.models import file, regions, sightings
+from catclf.models import file
 from catclf.models.model import Model
 from catclf.models.record import Record
-from catclf.models.scorers import Band, TwoStage, combined, head_for
+from catclf.scoring import regions
+from catclf.scoring.scorers import Band, TwoStage, combined, head_for
 from catclf.training import fitters
+from catclf.video.looks import score_media
 
 SCREEN, PATCHES = SETS["mobilenet-448"], SETS["patches"]
 L2 = {SCREEN: 150, PATCHES: 100}
@@ -157,7 +159,7 @@ def save(name, scorer, fit, images, data):
     test = layouts.discover(str(data / "scenes")).test
     test = samples.scored(
         test,
-        partial(sightings.of, scorer=scorer),
+        partial(score_media, scorer=scorer),
         fit.head.features,
         fit.head.features.side,
         silent,

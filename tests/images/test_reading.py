@@ -40,8 +40,6 @@ LOSSLESS = {
     "a.tif": {},
     "lzw.TIFF": {"compression": "tiff_lzw"},
     "lossless.webp": {"lossless": True},
-    "animated.png": {"save_all": True, "append_images": [scene(seed=1)]},
-    "animated.webp": {"save_all": True, "append_images": [scene(seed=1)], "lossless": True},
     "pages.tif": {"save_all": True, "append_images": [scene(seed=1)]},
 }
 LOSSY = {
@@ -51,7 +49,7 @@ LOSSY = {
     "a.webp": {"quality": 95},
     "a.avif": {"quality": 95},
     "a.HEIC": {"quality": 95},
-    "animated.gif": {"save_all": True, "append_images": [scene(seed=1)]},
+    "a.gif": {},
 }
 # What each EXIF orientation asks to be undone.
 STORED = {2: 0, 3: 3, 4: 1, 5: 5, 6: 2, 7: 6, 8: 4}
@@ -74,17 +72,14 @@ def test_every_format(model):
     for name, options in (LOSSLESS | LOSSY).items():
         scene().save(name, **options)
     scene().convert("CMYK").save("cmyk.jpg", quality=95)
-    scene(seed=2).save(
-        "placeholder.png", save_all=True, default_image=True, append_images=[scene(), scene(seed=1)]
-    )
     put("a.HEIC", "heic.jpg")
     put("a.webp", "webp.jpg", "no-suffix")
-    assert_same("reference.png", *LOSSLESS, "placeholder.png")
+    assert_same("reference.png", *LOSSLESS)
     lossy = [*LOSSY, "cmyk.jpg", "heic.jpg", "webp.jpg", "no-suffix"]
-    lossy.remove("animated.gif")
+    lossy.remove("a.gif")
     assert_same("reference.png", *lossy, within=2)
-    assert_same("reference.png", "animated.gif", within=5)  # only 256 colours
-    assert len(records(".")) == len(LOSSLESS) + len(LOSSY) + 6
+    assert_same("reference.png", "a.gif", within=5)  # only 256 colours
+    assert len(records(".")) == len(LOSSLESS) + len(LOSSY) + 5
 
 
 @pytest.mark.parametrize("name", ["builtin-fast", "builtin-large"])

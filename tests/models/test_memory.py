@@ -9,7 +9,7 @@ from support import CATS, put
 
 import catclf
 from catclf.features.networks import Network
-from catclf.images import files
+from catclf.inputs import files
 from catclf.models import memory
 
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from catclf.models import regions
+from catclf.scoring import regions
 
 
 def test_the_box_holds_the_peak_and_leaves_out_a_far_look_alike():

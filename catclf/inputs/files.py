@@ -9,9 +9,11 @@ from typing import IO, cast
 
 from catclf.errors import ImageError
 from catclf.images import faults, formats
+from catclf.video import clips, containers
 
 MAX_PIPED_BYTES = 400_000_000
-AT_ONCE = 16_000_000  # bytes of a file that are read in one go; a stream's first JPEG must fit
+AT_ONCE = clips.START  # bytes of a file that are read in one go
+PROBED = 1 << 20  # bytes in which FFmpeg finds a format, if there is one
 
 
 @contextmanager
@@ -53,7 +55,10 @@ def drained(file: IO[bytes], name: str) -> bytes:
 def poured(file: IO[bytes], name: str, head: bytes = b"") -> bytes:
     with faults.decoding(name):
         head += file.read(formats.HEAD)
-        format_of(head, name)
+        if not formats.identify(head, name):  # refuse an endless pipe of something else quickly
+            head += b"" if containers.is_text(head) else file.read(PROBED)
+            if head and not clips.may_be_clip(head, name):
+                raise faults.unknown_format(name)
         data = head + file.read(MAX_PIPED_BYTES)
         if file.read(1):
             limit = MAX_PIPED_BYTES // 1_000_000
@@ -61,14 +66,6 @@ def poured(file: IO[bytes], name: str, head: bytes = b"") -> bytes:
                 name, f"over {limit} MB came through a pipe; pass it as a file, or use `watch`"
             )
     return data
-
-
-def format_of(head: bytes, name: str) -> formats.Format:
-    if not head:
-        raise ImageError(name, "the file is empty; copy or export it again")
-    if format := formats.identify(head, name):
-        return format
-    raise ImageError(name, "not an image that catclf reads, nor a clip; convert it to JPEG or MP4")
 
 
 def stamp(file: IO[bytes]) -> tuple[int, ...]:

@@ -9,7 +9,7 @@ from catclf.features.sets import FeatureSet
 from catclf.images.picture import WHOLE, Box, Picture
 from catclf.maths import patches
 from catclf.maths.logistic import sigmoid
-from catclf.models import regions
+from catclf.scoring import regions
 
 # The closer look, as docs/method.md describes it. All were chosen on held-out training photos.
 # Saved models are scored by these, so other values would need a feature set with a new name.
@@ -39,6 +39,13 @@ class Score(NamedTuple):
         return float(sigmoid(np.array(self.z)))
 
 
+class Glance(NamedTuple):
+    """The logit of a scorer's first and quickest step."""
+
+    z: float
+    is_final: bool
+
+
 class Look(NamedTuple):
     crop: Box
     answer: Score  # with all that led to this look weighed in
@@ -54,6 +61,9 @@ class Linear:
 
     def score(self, picture: Picture) -> Score:
         return self.first_look(self.features.extract(picture))
+
+    def glance(self, picture: Picture) -> Glance:
+        return Glance(self.score(picture).z, True)
 
     def first_look(self, row: np.ndarray) -> Score:
         heat = row[self.features.size :]
@@ -85,6 +95,10 @@ class Patchwise:
     def score(self, picture: Picture) -> Score:
         return self.looks(picture)[-1].answer
 
+    def glance(self, picture: Picture) -> Glance:
+        first = self.first_look(self.features.extract(picture))
+        return Glance(first.z, not self._looks_closer(picture, first))
+
     def first_look(self, row: np.ndarray) -> Score:
         return self._answer(self._map(row), WHOLE)
 
@@ -95,7 +109,7 @@ class Patchwise:
         """The views that lead to the answer, from the whole picture inward."""
         scores = self._map(self.features.extract(picture))
         first = Look(WHOLE, self._answer(scores, WHOLE))
-        if self.is_final(first.answer) or not (is_large(picture) or first.answer.z > UNSURE[0]):
+        if not self._looks_closer(picture, first.answer):
             return [first]
         trails = []
         for place in range(PLACES if is_large(picture) else 1):
@@ -106,6 +120,9 @@ class Patchwise:
             if trail[-1].answer.z >= UNSURE[1] or scores.max() + self.b < WORTH_A_LOOK:
                 break
         return [first, *max(trails, key=lambda trail: trail[-1].answer.z)]
+
+    def _looks_closer(self, picture: Picture, first: Score) -> bool:
+        return not self.is_final(first) and (is_large(picture) or first.z > UNSURE[0])
 
     def _zoom(self, picture: Picture, look: Look, scores: np.ndarray, hot: float) -> list[Look]:
         """Crop round the best patches; and while that is unsure, once more inside the crop."""
@@ -170,9 +187,16 @@ class TwoStage:
 
     def score(self, picture: Picture) -> Score:
         first = self.screen.score(picture)
-        low = self.band.low_if_large if is_large(picture) else self.band.low
-        unsure = low < first.z < self.band.high
+        unsure = self._is_unsure(picture, first.z)
         return combined(first, self.head.score(picture)) if unsure else first
+
+    def glance(self, picture: Picture) -> Glance:
+        z, is_final = self.screen.glance(picture)
+        return Glance(z, is_final and not self._is_unsure(picture, z))
+
+    def _is_unsure(self, picture: Picture, z: float) -> bool:
+        low = self.band.low_if_large if is_large(picture) else self.band.low
+        return low < z < self.band.high
 
 
 def combined(screened: Score, second: Score) -> Score:

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from support import CAT, OTHER, classes, put, records, refusal, run, run_json
 
-from catclf.images import folders
+from catclf.inputs import folders
 
 
 def test_clutter_is_passed_over_and_the_rest_is_sorted(model):

@@ -21,7 +21,7 @@ from support import (
 )
 
 import catclf
-from catclf.models import regions
+from catclf.scoring import regions
 
 
 @pytest.fixture(autouse=True)

@@ -6,12 +6,26 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from catclf.errors import ImageError, cause
-from catclf.images.formats import is_media
+from catclf.images import formats
+from catclf.video import clips, containers
 
 # What archivers, NAS boxes and Windows keep beside the real files.
 CLUTTER = {"__macosx", "@eadir", "@__thumb", "network trash folder", "system volume information"}
 CLUTTER |= {"#recycle", "@recycle", "$recycle.bin", "recycler", "lost+found"}
 CLUTTER |= {"#snapshot", "@recently-snapshot", "@sharesnap", "~snapshot", "~snapsht"}
+MEDIA_SUFFIXES = formats.SUFFIXES | containers.ANY_SUFFIX
+
+
+def is_media(path: str) -> bool:
+    """Whether a file in a folder is meant as a photo or clip, by its suffix or its content."""
+    if formats.suffix(path) in formats.SUFFIXES:
+        return True
+    try:
+        with open(path, "rb") as file:
+            is_photo = formats.identify(file.read(formats.HEAD), path) is not None
+            return is_photo or clips.has_video(file, path)
+    except OSError:
+        return formats.suffix(path) in MEDIA_SUFFIXES
 
 
 def entries(folder: str) -> Iterator[tuple[str, bool]]:

@@ -17,25 +17,21 @@ import PIL
 from numpy.typing import DTypeLike
 from PIL import Image
 
-from catclf._support.digests import sha256
 from catclf._support.addresses import safe_name
+from catclf._support.digests import sha256
 from catclf.errors import ImageError
-from catclf.images import faults, files, folders, formats, jpeg, stills, uncommon
+from catclf.images import faults, stills
 from catclf.images.budget import Claim
-from catclf.images.clips import Clip
 from catclf.images.picture import Compute, Memory, Picture, Stored
+from catclf.inputs import files, folders
+from catclf.video import clips
+from catclf.video.clips import Clip
 
 if TYPE_CHECKING:
     from catclf._support.cache import Cache
 
 # Raise this when any file would be read differently, to retire what users have cached.
 READING_VERSION = f"2 pillow {PIL.__version__}"
-
-READERS = {
-    "TIFF": uncommon.read_tiff,
-    "camera raw": uncommon.read_raw,
-    "JPEG XL": uncommon.read_jxl,
-}
 
 Bytes = bytes | bytearray | memoryview
 Source = str | os.PathLike[str] | Bytes | IO[bytes] | Image.Image | np.ndarray
@@ -69,8 +65,8 @@ class Item:
             elif (time := self.time) is None:
                 reason = "a clip, whose label may not hold for each frame; use `watch --save`"
                 raise ImageError(self.name, reason)
-            elif frame := next((f for f in media.frames() if (f.time or 0) >= time - 1e-3), None):
-                yield frame
+            elif found := next((f.picture for f in media.frames if f.start >= time - 1e-3), None):
+                yield found
             else:
                 raise faults.damaged(self.name, "it has become shorter")
 
@@ -89,19 +85,15 @@ class Item:
                 picture.memory = _memory(cache, sha256(described), lambda: True)
             yield picture
         else:
-            with files.seekable(content, self.name) as file, Claim() as claim:
-                start = files.start_of(file, self.name)
-                format = files.format_of(start[: formats.HEAD], self.name)
-                if format.name == "JPEG" and jpeg.is_stream(start, self.name):
-                    format = formats.JPEG_STREAM
-                if format.demuxer:
-                    yield Clip(file, format, self.name, claim)
-                    return
-                picture = Picture(partial(_read, file, format, self.name, claim))
-                if cache:
+            with (
+                files.seekable(content, self.name) as file,
+                Claim() as claim,
+                clips.open_media(file, files.start_of(file, self.name), self.name, claim) as media,
+            ):
+                if cache and isinstance(media, Picture):
                     before, hashed = files.stamp(file), files.digest(file, self.name)
-                    picture.memory = _memory(cache, hashed, lambda: files.stamp(file) == before)
-                yield picture
+                    media.memory = _memory(cache, hashed, lambda: files.stamp(file) == before)
+                yield media
 
 
 def item_of(source: "Source | Item | ImageError", name: str) -> Item:
@@ -141,14 +133,6 @@ def found_in(names: Iterable[str], avoid: str | None = None) -> Iterator[Item]:
             yield Item(path, path, folder=name) if isinstance(path, str) else item_of(path, name)
 
 
-def _read(file: IO[bytes], format: formats.Format, name: str, claim: Claim) -> Stored:
-    if format.name == "JPEG":
-        return jpeg.read(files.drained(file, name), name, claim)
-    if reader := READERS.get(format.name):
-        return reader(file, name, claim)
-    return stills.read(file, format.name, name, claim)
-
-
 def _memory(cache: "Cache", content: bytes, unchanged: Callable[[], bool]) -> Memory:
     def recall(name: str, dtype: DTypeLike, compute: Compute) -> np.ndarray:
         key = sha256(f"{READING_VERSION} {name}".encode(), content)
@@ -170,7 +154,8 @@ def _copied(source: Bytes | IO[bytes] | Image.Image | np.ndarray, name: str) -> 
     if isinstance(source, Image.Image):
         # One that is not decoded yet is read as its file would be, and left as it is.
         file, undecoded = getattr(source, "fp", None), getattr(source, "tile", None)
-        if file and undecoded and source.format in ("JPEG", "PNG") and source.tell() == 0:
+        is_still = source.format in ("JPEG", "PNG") and not getattr(source, "is_animated", False)
+        if file and undecoded and is_still:
             return files.drained(file, name)
         return stills.from_image(source, name)
     if not hasattr(source, "read"):

@@ -1,0 +1,24 @@
+"""A still picture's file, handed to the decoder for its format."""
+
+from typing import IO
+
+from catclf.images import faults, formats, jpeg, stills, uncommon
+from catclf.images.budget import Claim
+from catclf.images.picture import Stored
+
+READERS = {
+    "TIFF": uncommon.read_tiff,
+    "camera raw": uncommon.read_raw,
+    "JPEG XL": uncommon.read_jxl,
+}
+
+
+def read(file: IO[bytes], format: formats.Format, name: str, claim: Claim) -> Stored:
+    if format is formats.JPEG:
+        with faults.decoding(name):
+            file.seek(0)
+            data = file.read()
+        return jpeg.read(data, name, claim)
+    if reader := READERS.get(format.name):
+        return reader(file, name, claim)
+    return stills.read(file, format.name, name, claim)

@@ -1,0 +1,77 @@
+"""The one rule of evidence: how sure frames are, times how long they stand.
+
+One frame is too easily wrong, and the best of thousands nearly always is. So frames with logits z
+and weights w, in seconds, show a cat at the threshold logit t when Σ w (z − t) ≥ NEEDED.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from catclf.images.picture import Picture
+from catclf.scoring.scorers import Score
+from catclf.video.clock import Frame
+
+NEEDED = 1.5  # half a second at P(cat) = 0.95, or three seconds at 0.62
+SURE_WEIGHT = 1 / 45  # a frame's least weight for each unit of its logit: five at 0.975 are enough
+MOST_WEIGHT = 1.0  # however long it stands, a frame is one opinion
+AGAINST = 3.0  # times the weight for a frame with no cat: a look-alike flickers, and a cat stays
+
+
+class Scored(NamedTuple):
+    score: Score
+    picture: Picture
+
+
+class Sighting(NamedTuple):
+    """A frame, and the scored picture that stands for it: its own, or a neighbour's."""
+
+    frame: Frame
+    scored: Scored
+
+    @property
+    def z(self) -> float:
+        return self.scored.score.z
+
+
+def weight(frame: Frame, z: float) -> float:
+    seconds = min(max(frame.duration, abs(z) * SURE_WEIGHT), MOST_WEIGHT)
+    return seconds * AGAINST if z < 0 else seconds
+
+
+@dataclass
+class Average:
+    """The mean logit of a whole source. Luck cannot pick that stretch, so it needs no margin."""
+
+    total: float = 0.0
+    seconds: float = 0.0
+
+    def add(self, sighting: Sighting) -> None:
+        seconds = min(max(sighting.frame.duration, 1e-3), MOST_WEIGHT)
+        self.total += seconds * sighting.z
+        self.seconds += seconds
+
+    @property
+    def z(self) -> float:
+        return self.total / self.seconds
+
+
+def best_stretch(
+    weights: Sequence[float], logits: Sequence[float], at_least: float
+) -> tuple[float, slice]:
+    """The highest threshold logit at which some stretch shows a cat, and that stretch.
+
+    If none beats `at_least`, that and everything. Each round takes the stretch with the most
+    evidence at the best threshold so far, which is Dinkelbach's method.
+    """
+    w, z, stretch = np.array(weights), np.array(logits), slice(None)
+    while True:
+        totals = np.concatenate([[0], np.cumsum(w * (z - at_least))])
+        end = int(np.argmax(totals - np.minimum.accumulate(totals)))
+        start = int(np.argmin(totals[: end + 1]))
+        if totals[end] - totals[start] <= NEEDED + 1e-6:
+            return at_least, stretch
+        stretch = slice(start, end)
+        at_least = float((w[stretch] @ z[stretch] - NEEDED) / w[stretch].sum())

@@ -1,0 +1,132 @@
+"""Live sources, whose frames will not wait: what pipes and cameras share, and pipes."""
+
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from math import prod
+from typing import IO
+
+from catclf._support.progress import log
+from catclf.images import faults
+from catclf.video import containers, decoding
+from catclf.video.clock import LiveClock, Stamped
+from catclf.video.damage import Damage
+from catclf.video.motion import Batch, Motion, batches_in_memory
+from catclf.video.streams import ByteStream
+from catclf.video.watchdog import STALLED, Watchdog
+
+# FFmpeg would study five seconds of a stream before it gave the first frame.
+PROMPTLY = {"analyzeduration": "1000000", "fpsprobesize": "0"}
+
+
+@contextmanager
+def open_stream(stream: ByteStream, name: str, damage: Damage) -> Iterator[decoding.Video]:
+    demuxer = containers.jpeg_demuxer(stream.head)
+    options = PROMPTLY | ({"probesize": "32"} if demuxer else {})
+    try:
+        container = decoding.open_container(stream, name, demuxer, None, **options)
+    except decoding.library(name).FFmpegError as error:
+        raise faults.unknown_format(name) from error
+    with container:
+        yield decoding.Video(container, stream, name, damage)
+
+
+class Feed:
+    """A thread runs `fill`, so that a slow model never holds up a live source for long."""
+
+    tolerance: float  # seconds that a frame may be late before others are dropped for it
+
+    def __init__(self, name: str, clock: LiveClock) -> None:
+        self.name, self.damage, self.is_live = name, Damage(), True
+        self._clock, self._motion, self._watchdog = clock, Motion(), Watchdog()
+        self._news = threading.Condition()
+        self._waiting: deque[Batch] = deque()
+        self._end: Exception | None = None
+
+    def fill(self) -> None:
+        raise NotImplementedError
+
+    def idle(self) -> None:
+        """Told once a second while nothing comes."""
+
+    def batches(self) -> Iterator[Batch]:
+        threading.Thread(target=self._run, daemon=True).start()
+        while True:
+            with self._news:
+                while not self._news.wait_for(lambda: self._waiting or self._end, 1):
+                    self.idle()
+                batch = self._waiting.popleft() if self._waiting else None
+                self._news.notify_all()
+            if batch:
+                yield batch
+            elif isinstance(self._end, StopIteration):
+                return
+            elif self._end:
+                raise self._end
+
+    def _deliver(self, pictures: Iterable[Stamped]) -> None:
+        frames = self._clock.frames(pictures, self.damage)
+        for batch in self._motion.batches(frames, self.damage):
+            self._offer(batch)
+
+    def _offer(self, batch: Batch) -> None:
+        """A batch that has come early, as from a recording, waits for room. A late one makes it."""
+        room, came = batches_in_memory(prod(batch.picture.size)), self._clock.age()
+        patience = batch.frames[-1].end + self.tolerance - came if self.is_live else None
+        with self._news:
+            if len(self._waiting) >= room:
+                self._news.wait_for(lambda: len(self._waiting) < room, patience)
+                self._clock.held_up += self._clock.age() - came
+            self._waiting.append(batch)
+            if len(self._waiting) > room:
+                self._drop_one()
+            self._news.notify_all()
+
+    def _drop_one(self) -> None:
+        """Its frames join a neighbour's. The oldest goes, unless in one nothing happened."""
+        waiting = self._waiting
+        at = next((at for at in range(1, len(waiting)) if not waiting[at].changed), 0)
+        if at:
+            waiting[at - 1].frames.extend(waiting[at].without_pictures())
+        else:
+            waiting[1] = waiting[1].after(waiting[0])
+        del waiting[at]
+
+    def _run(self) -> None:
+        try:
+            self.fill()
+            end: Exception = StopIteration()
+        except Exception as error:  # for the reader's thread to raise
+            end = error
+        with self._news:
+            self._end = end
+            self._news.notify_all()
+
+
+class Pipe(Feed):
+    """A stream that may be live, or a recording that comes at any speed."""
+
+    tolerance = 10.0  # its writer can wait a while, and a recording must lose nothing
+
+    def __init__(self, file: IO[bytes], head: bytes, name: str) -> None:
+        super().__init__(name, LiveClock())
+        self._bytes = ByteStream(getattr(file, "read1", file.read), head)
+        self._reported = False
+
+    def fill(self) -> None:
+        with open_stream(self._bytes, self.name, self.damage) as video:
+            self._deliver(self._watched(video.pictures(live=True)))
+        self.damage.note(None if self._motion.has_begun else "none of its frames decodes")
+
+    def idle(self) -> None:
+        if self._watchdog.expired and not self._reported:
+            log.warning("%s: %s; still waiting", self.name, STALLED)
+            self._reported = True
+
+    def _watched(self, pictures: Iterable[Stamped]) -> Iterator[Stamped]:
+        """A pipe cannot be opened again, so a stall is only reported."""
+        for picture in pictures:
+            yield picture
+            self._watchdog.feed()
+            self._reported = False

@@ -1,0 +1,101 @@
+"""From a source's sightings to visits: when a cat arrived, and when it left."""
+
+import math
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from catclf.video import evidence
+from catclf.video.clock import Frame
+from catclf.video.evidence import Scored, Sighting
+
+TO_STAY = evidence.NEEDED / 3  # the evidence that a cat which has arrived is still there
+
+
+@dataclass(eq=False)
+class Visit:
+    """The first and the last frame with the cat, and the best."""
+
+    first: Frame
+    last: Frame
+    best: Scored
+
+    @staticmethod
+    def joined(earlier: "Visit | None", later: "Visit") -> "Visit":
+        """The earlier one, extended."""
+        if earlier is None:
+            return later
+        earlier.last = later.last
+        earlier.best = max(earlier.best, later.best, key=lambda scored: scored.score.z)
+        return earlier
+
+    def arrival(self) -> "Event":
+        time = self.first.start
+        return Event("arrived", time, self.first.date(time), self.best, self)
+
+    def departure(self) -> "Event":
+        return Event("left", self.last.end, self.last.date(self.last.end), self.best, self)
+
+
+class Event(NamedTuple):
+    kind: Literal["arrived", "left"]
+    time: float
+    clock: datetime | None
+    best: Scored  # of the visit so far
+    visit: Visit
+
+    @property
+    def probability(self) -> float:
+        return self.best.score.probability
+
+
+class Visits:
+    """One source's. Evidence is summed from wherever it was last zero, which is a CUSUM test."""
+
+    def __init__(self, threshold: float, gap: float) -> None:
+        odds = max(threshold, 1e-300) / max(1 - threshold, 1e-16)
+        self.threshold, self._gap = math.log(odds), gap
+        self.average = evidence.Average()
+        self.confirmed = False  # whether the latest frame is part of a visit
+        self.any = False
+        self._open: Visit | None = None
+        self._likely: Visit | None = None  # the frames that `_evidence` is summed over
+        self._faint: Visit | None = None  # all frames with a cat, until there is a visit
+        self._evidence = self._catless = 0.0
+
+    def see(self, sighting: Sighting) -> list[Event]:
+        frame, margin = sighting.frame, sighting.z - self.threshold
+        self.average.add(sighting)
+        self._catless += frame.pause
+        events = self._departure() if frame.pause else []
+        if frame.pause:
+            self._evidence, self._likely = 0.0, None
+        self._catless += frame.duration
+        self._evidence = max(0, self._evidence + margin * evidence.weight(frame, sighting.z))
+        if margin < 0:
+            self.confirmed = False
+            self._likely = self._likely if self._evidence else None
+            return events + self._departure()
+        if not self.any:
+            self._faint = Visit.joined(self._faint, Visit(frame, frame, sighting.scored))
+        self._likely = Visit.joined(self._likely, Visit(frame, frame, sighting.scored))
+        if self.confirmed or self._evidence >= (TO_STAY if self._open else evidence.NEEDED):
+            events += [] if self._open else [self._likely.arrival()]
+            self._open = Visit.joined(self._open, self._likely)
+            self._likely = self._faint = None
+            self._evidence = self._catless = 0.0
+            self.confirmed = self.any = True
+        return events
+
+    def end(self) -> list[Event]:
+        """A clip that is too short for that much evidence is a visit if it is one on average."""
+        if self._faint and self.average.z >= self.threshold:
+            self.any = True
+            return [self._faint.arrival(), self._faint.departure()]
+        return [self._open.departure()] if self._open else []
+
+    def _departure(self) -> list[Event]:
+        if self._open is None or self._catless < self._gap - 1e-6:
+            return []
+        visit, self._open, self.confirmed = self._open, None, False
+        return [visit.departure()]
