@@ -1,4 +1,4 @@
-"""The seconds from a cat's first frame on a live HTTP camera to `arrived`, for six visits."""
+"""The seconds from a cat's first frame on a live HTTP camera to `arrived`, for each porch cat."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from pathlib import Path
 
 PORCH = Path(sys.argv[1], "camera", "porch")
 CAMERA = Path(__file__).parent.parent / "tests" / "camera.py"
-EMPTY, CATS = min((PORCH / "empty").iterdir()), sorted((PORCH / "cat").iterdir())[:12:2]
+EMPTY, CATS = min((PORCH / "empty").iterdir()), sorted((PORCH / "cat").iterdir())
 
 
 def show(picture):

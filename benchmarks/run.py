@@ -3,6 +3,7 @@
 import argparse
 import os
 import shutil
+import statistics
 import sys
 import tempfile
 from functools import cache
@@ -182,15 +183,19 @@ def train_patches():
 
 
 def watch_file():
-    clip = workload("porch", arguments.data, "porch.mp4")
-    decode = Command(["ffmpeg", "-v", "error", "-i", clip, "-f", "null", "-"])
-    ours, theirs = compare([catclf("watch", "-m", "builtin", clip), decode], arguments.rounds)
-    row(
-        "`watch`, ten minutes of 1080p",
-        ours,
-        theirs,
-        f"{ours.seconds / theirs.seconds:.2f}× the time",
-    )
+    for visits, job in (0, "ten minutes of still 1080p"), (2, "the same with two visits"):
+        clip = workload("porch", arguments.data, f"porch-{visits}.mp4", visits)
+        decode = Command(["ffmpeg", "-v", "error", "-i", clip, "-f", "null", "-"])
+        ours, theirs = compare([catclf("watch", "-m", "builtin", clip), decode], arguments.rounds)
+        row(f"`watch`, {job}", ours, theirs, f"{ours.seconds / theirs.seconds:.2f}× the time")
+
+
+def watch_busy():
+    command = catclf("watch", "-m", "builtin", workload("leaves", arguments.data, "leaves.mp4"))
+    [run] = compare([Command(["taskset", "-c", "0", *command.words])], arguments.rounds)
+    found = "finds" if run.output.startswith("arrived\t0:00:40") else "misses"
+    result = f"{60 / run.seconds:.1f}× real time, and {found} the cat"
+    row("`watch`, a minute of moving leaves, on one core", run, "", result)
 
 
 def watch_long():
@@ -202,9 +207,8 @@ def watch_long():
 
 def watch_delay():
     delays = Command([sys.executable, HERE / "delay.py", arguments.data]).run().json
-    row(
-        "`watch`, from a live cat to `arrived`", "", "", f"{min(delays):.1f} to {max(delays):.1f} s"
-    )
+    result = f"{statistics.median(delays):.2f} s, from {min(delays):.2f} to {max(delays):.2f}"
+    row("`watch`, from a live cat to `arrived`", "", "", result)
 
 
 def predict_many():
@@ -220,7 +224,7 @@ def predict_many():
 
 JOBS = [train_course, train_photos, train_crops, train_huge, train_gd, train_again]
 JOBS += [predict_one, predict_large, predict_photos, predict_scenes, predict_many, predict_again]
-JOBS += [predict_detr, train_patches, watch_file, watch_long, watch_delay]
+JOBS += [predict_detr, train_patches, watch_file, watch_busy, watch_long, watch_delay]
 
 WORK.mkdir(exist_ok=True)
 row("Job", "catclf", "Peer", "Result")

@@ -6,12 +6,16 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from catclf._support.progress import silent
 from catclf.datasets import groups, layouts, samples
 from catclf.features.sets import by_name
 from catclf.maths import folds as folding
+
+FULL_HD = (1920, 1080)
+CAMERA = ["-an", "-r", "20", "-c:v", "libx264", "-preset", "veryfast", "-pix_fmt", "yuv420p"]
+CAMERA += ["-b:v", "4M", "-g", "40"]
 
 
 def crops(photos: str, target: str, count: str) -> None:
@@ -59,18 +63,41 @@ def folds(data: str, target: str) -> None:
     )
 
 
-def porch(data: str, target: str) -> None:
-    """Ten minutes of 1080p H.264 at 20 frames a second: a still, noisy porch, and two visits."""
+def porch(data: str, target: str, visits: str) -> None:
+    """Ten minutes of 1080p H.264 at 20 frames a second: a still, noisy porch, and some visits."""
     camera, parts = Path(data, "camera"), Path(target).with_suffix("")
     parts.mkdir(exist_ok=True)
-    encode = ["-an", "-r", "20", "-c:v", "libx264", "-preset", "veryfast", "-pix_fmt", "yuv420p"]
-    encode += ["-b:v", "4M", "-g", "40"]
     empty = ["-loop", "1", "-t", "10", "-i", min((camera / "porch" / "empty").iterdir())]
-    _ffmpeg(*empty, "-vf", "scale=1920:1080,noise=alls=8:allf=t", *encode, parts / "still.mp4")
-    _ffmpeg("-i", camera / "clips" / "porch-cat.mp4", "-t", "10", *encode, parts / "cat.mp4")
-    names = ["cat" if index in (15, 40) else "still" for index in range(60)]
+    _ffmpeg(*empty, "-vf", "scale=1920:1080,noise=alls=8:allf=t", *CAMERA, parts / "still.mp4")
+    _ffmpeg("-i", camera / "clips" / "porch-cat.mp4", "-t", "10", *CAMERA, parts / "cat.mp4")
+    names = ["cat" if index in (15, 40)[: int(visits)] else "still" for index in range(60)]
     (parts / "list").write_text("".join(f"file {name}.mp4\n" for name in names))
     _ffmpeg("-f", "concat", "-i", parts / "list", "-c", "copy", target)
+
+
+def leaves(data: str, target: str) -> None:
+    """A minute of the same, with leaves that sway in gusts, and a cat from 40 to 40.5 seconds."""
+    empty, cat = (
+        Image.open(sorted(Path(data, "camera", "porch", label).iterdir())[index]).resize(FULL_HD)
+        for label, index in (("empty", 26), ("cat", 10))
+    )
+    rng = np.random.default_rng(0)
+    places = np.concatenate(
+        [rng.random((900, 2)) * (1920, 260), rng.random((600, 2)) * (360, 1080)]
+    )
+    speeds, phases = rng.uniform(2, 9, (2, len(places), 2))
+    greens = rng.integers((10, 50, 10), (110, 200, 80), (len(places), 3)).tolist()
+    raw = ["-f", "rawvideo", "-pix_fmt", "rgb24", "-s", "1920x1080", "-r", "20", "-i", "-"]
+    command = ["ffmpeg", "-v", "error", "-y", *raw, *CAMERA, target]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as encoder:
+        for time in np.arange(1200) / 20:
+            pen = ImageDraw.Draw(frame := (cat if 40 <= time < 40.5 else empty).copy())
+            gust = 6 + 40 * np.sin(time / 2.3) ** 4
+            for (x, y), green in zip(
+                places + gust * np.sin(speeds * time + phases), greens, strict=True
+            ):
+                pen.ellipse((x - 26, y - 13, x + 26, y + 13), tuple(green))
+            encoder.stdin.write(frame.tobytes())
 
 
 def looped(data: str, target: str, minutes: str) -> None:

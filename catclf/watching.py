@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from catclf.errors import ImageError, OptionError
+from catclf.features import networks
 from catclf.images import faults, formats
 from catclf.inputs import items
 from catclf.inputs.items import Item
@@ -53,6 +54,7 @@ class Watch:
         streams = [name for name in local if name == "-" or Path(name).is_fifo()]
         jobs = [partial(self._follow, c) for c in cameras.cameras(addresses, any_up=bool(streams))]
         jobs += [partial(self._stream, name, stdin() if name == "-" else None) for name in streams]
+        networks.share_cores()
         for stage in stages(self.model.scorer) if jobs else ():
             if stage.features.network:  # now, and not while the first cat waits
                 stage.features.network.session()

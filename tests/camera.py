@@ -1,6 +1,6 @@
 """An HTTP MJPEG camera on loopback: `python camera.py PORT PICTURE PASSWORD`.
 
-It shows whatever that file holds at the time, to the user admin.
+It shows whatever that file holds at the time, with a sensor's noise, to the user admin.
 """
 
 import base64
@@ -25,10 +25,12 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.end_headers()
         with suppress(ConnectionError):
             while allowed:
-                Image.open(PICTURE).save(frame := io.BytesIO(), "JPEG", quality=95)
+                picture = Image.open(PICTURE).convert("RGB")
+                noise = Image.effect_noise(picture.size, 100).convert("RGB")
+                Image.blend(picture, noise, 0.02).save(frame := io.BytesIO(), "JPEG", quality=95)
                 head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n"
                 self.wfile.write(head % frame.tell() + frame.getvalue() + b"\r\n")
-                time.sleep(0.1)
+                time.sleep(0.1 - time.monotonic() % 0.1)
 
     def log_message(self, *_):
         pass

@@ -13,6 +13,7 @@ from catclf._support.progress import silent
 from catclf._support.words import count
 from catclf.cli import console, lists
 from catclf.errors import ImageError, OptionError, WriteError
+from catclf.features import networks
 from catclf.inputs.items import Item, found_in, piped
 from catclf.models.model import Model, Prediction, check_threshold
 from catclf.report import records
@@ -37,6 +38,8 @@ class Job:
     def run(self, model: Model, names: list[str], files_from: str | None) -> int:
         """Answer every input, and give the exit status."""
         check_threshold(self.threshold)
+        if len(names) == 1 and files_from is None and not os.path.isdir(names[0]):
+            networks.share_cores()
         review, album = self._review(), self._album(names)
         on_terminal = console.on_terminal(sys.stderr)
         if model.verdict.grade == "guessing" and on_terminal and self.style != "none":

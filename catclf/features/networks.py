@@ -9,14 +9,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from catclf._support import atomic, extras
+from catclf._support.parallel import workers
 from catclf.errors import WriteError
 from catclf.features.weights import Checkpoint
 
 # Raise this when a graph changes, to retire what users have cached.
 GRAPH_VERSION = 1
+MOST_THREADS = 4  # that one picture is spread over
 
 _sessions: dict["Network", Any] = {}  # kept apart from the networks, so that a model pickles
 _lock = threading.Lock()
+_threads = 1  # for each image: it is quicker to run images side by side, where there are several
+
+
+def share_cores() -> None:
+    """For pictures that come one by one. Networks loaded from now on give the same bits sooner."""
+    global _threads
+    _threads = min(workers(), MOST_THREADS)
 
 
 class Network(NamedTuple):
@@ -47,10 +56,10 @@ class Network(NamedTuple):
                 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
                 import onnxruntime
 
-                # One image and one thread a call: images run side by side instead, which is
-                # quicker, and a picture's features cannot depend on its neighbours.
+                # One image a call, so a picture's features cannot depend on its neighbours.
                 options = onnxruntime.SessionOptions()
-                options.intra_op_num_threads = 1
+                options.intra_op_num_threads = _threads
+                options.add_session_config_entry("session.intra_op.allow_spinning", "0")
                 options.log_severity_level = 3
                 _sessions[self] = onnxruntime.InferenceSession(
                     self.graph(), options, providers=["CPUExecutionProvider"]

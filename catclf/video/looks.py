@@ -19,6 +19,7 @@ from catclf.video.visits import Event, Visits
 MOST_BORROWED = evidence.NEEDED / 5  # the evidence that one score may lend to other frames
 SURPRISE = 1.0  # by which a glance's logit must rise, or fall during a visit, to earn a look
 SPARE_LOOKS, SPARE_RATE = 6, 0.5  # at any change; regained for each second of stillness
+CLEARLY_EMPTY = 3.0  # logits under the threshold
 SOONEST, LATEST = 2.0, 30.0  # seconds after which a scene is scored again in any case
 
 
@@ -77,10 +78,12 @@ class Follower:
                 return True
         else:
             self._spare = min(SPARE_LOOKS, self._spare + SPARE_RATE * (end - start))
-        if self._held and not self._visits.confirmed:
-            self._lent += self._evidence(batch.frames, self._held.score.z)
-        # The wait doubles while nothing changes.
-        wait = min(max(SOONEST, self._looked_at - self._changed_at), LATEST)
+        z = self._held.score.z if self._held else 0.0
+        self._lent += 0 if self._visits.confirmed else self._evidence(batch.frames, z)
+        # While nothing changes the wait doubles, and a scene that was clearly empty waits longest.
+        still_for = self._looked_at - self._changed_at
+        is_clear = still_for >= 0 and z < self._visits.threshold - CLEARLY_EMPTY
+        wait = LATEST if is_clear else min(max(SOONEST, still_for), LATEST)
         return self._lent > MOST_BORROWED or end - self._looked_at >= wait
 
     def _is_worth_a_look(self, changed: Picture) -> bool:

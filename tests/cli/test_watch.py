@@ -78,3 +78,13 @@ def test_a_slow_pipe_of_jpegs_is_timed_by_its_arrival_and_a_stall_is_reported(wa
     watch.told("no picture for 8 s; still waiting")
     watch.process.stdin.close()
     assert watch.process.wait(30) == 0
+
+
+def test_a_frame_has_the_probability_of_the_same_photo_on_any_number_of_cores(network):
+    network("patches")
+    Image.open(CAT).resize((320, 240)).save("a.jpg")
+    Path("a.mjpeg").write_bytes(Path("a.jpg").read_bytes() * 2)
+    [photo] = records("-m", "builtin-large", "a.jpg")
+    for jobs in "13":
+        words = ["-m", "builtin-large", "--threshold", 0, "a.mjpeg"]
+        assert events(*words, env={"CATCLF_JOBS": jobs})[0]["probability"] == photo["probability"]
