@@ -125,3 +125,10 @@ def test_a_bug_of_ours_is_not_blamed_on_the_image(model, monkeypatch):
     monkeypatch.setattr("catclf.images.colour.opaque", None)
     with pytest.raises(TypeError):
         list(model.predict_each([CAT]))
+
+
+def test_replacing_a_field_of_a_prediction_keeps_the_rest():
+    answer = catclf.Prediction("cat", 0.9, "a.mp4", (0, 0, 1, 1), 2.5)
+    moved = answer._replace(path="b.mp4")
+    assert (*moved, moved.box, moved.time) == ("cat", 0.9, "b.mp4", (0, 0, 1, 1), 2.5)
+    assert answer._replace(time=None).time is None

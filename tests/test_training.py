@@ -5,6 +5,10 @@ import pytest
 from PIL import Image
 from support import CAT, CATS, DRAWINGS, classes, put, refusal, run, run_json
 
+from catclf._support.progress import silent
+from catclf.datasets import layouts, samples
+from catclf.features.sets import by_name
+
 METRICS = {"images", "accuracy", "balanced_accuracy", "precision", "recall", "auc", "log_loss"}
 METRICS |= {"baseline", "confusion"}
 
@@ -153,3 +157,11 @@ def test_gradient_descent_prints_its_cost_every_100_steps():
     lines = run("train", classes(), "--solver", "gd", "--iterations", 300).out.splitlines()
     assert lines[0] == "Cost after iteration 0: 0.693147"
     assert [line.split(":")[0].split()[-1] for line in lines[:3]] == ["0", "100", "200"]
+
+
+def test_scoring_keeps_no_pixels_and_only_a_short_vector_of_a_network_s(network, monkeypatch):
+    monkeypatch.setattr("catclf.maths.clusters.EXACT_LIMIT", 10)
+    split = layouts.discover(str(classes())).train
+    for features, kept in (by_name("pixels"), 0), (network("mobilenet"), 192):
+        found = samples.scored(split, lambda picture: (0, picture), features, features.side, silent)
+        assert found.rows.shape == (12, kept)

@@ -1,19 +1,29 @@
-"""Bytes kept between runs. A fault here only ever costs time."""
+"""Bytes kept between runs, in SQLite. A fault here only ever costs time."""
 
 import os
-import shutil
 import sqlite3
 import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-import diskcache
 import platformdirs
 
-MAX_BYTES = 1_000_000_000
+from catclf._support.progress import log
+
+MAX_BYTES, PAGE = 1_000_000_000, 4096
+LOCK_WAIT = 2.0  # seconds
+# WAL would need shared memory, which a network folder lacks. Checksums stand in for syncing.
+SET_UP = """
+    PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF;
+    PRAGMA max_page_count = {pages};
+    CREATE TABLE IF NOT EXISTS cache (key BLOB PRIMARY KEY, checked BLOB);
+    SELECT checked FROM cache LIMIT 1
+"""
+DROP_OLDEST_TENTH = """
+    DELETE FROM cache WHERE rowid <= (SELECT (9 * min(rowid) + max(rowid)) / 10 FROM cache)
+"""
 DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 
 
@@ -21,71 +31,79 @@ def folder() -> Path:
     return Path(os.environ.get("CATCLF_CACHE") or platformdirs.user_cache_dir("catclf"))
 
 
-class _BytesOnly(diskcache.Disk):  # type: ignore[misc]
-    """diskcache would unpickle whatever a row says is a pickle."""
-
-    def fetch(self, mode: int, filename: str, value: object, read: bool) -> object:
-        return value
-
-
 class Cache:
     """Checksummed values by key, the oldest out first. Thread-safe."""
 
     def __init__(self) -> None:
-        self._path = folder() / "store"
-        self._lock = threading.Lock()
-        self._store: Any = None
+        self._path, self._lock = folder() / "store", threading.Lock()
+        self._store: sqlite3.Connection | None = None
+        self._is_locked = False
 
     def __enter__(self) -> "Cache":
         for _ in range(2):  # the first try removes a damaged store
-            with self._tolerantly():
+            with self._ignoring_faults():
                 self._path.mkdir(0o700, parents=True, exist_ok=True)  # it describes users' pictures
-                self._store = diskcache.Cache(
-                    self._path,
-                    timeout=2,
-                    disk=_BytesOnly,
-                    disk_min_file_size=MAX_BYTES,
-                    size_limit=MAX_BYTES * 0.98,  # the rest is for SQLite's log
-                    sqlite_mmap_size=0,
-                    sqlite_cache_size=256,
+                self._store = sqlite3.connect(
+                    self._path / "cache.db",
+                    LOCK_WAIT,
+                    isolation_level=None,
+                    check_same_thread=False,
                 )
+                self._store.executescript(SET_UP.format(pages=MAX_BYTES // PAGE))
+            if self._store or self._is_locked:
                 break
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._tolerantly():
-            store, self._store = self._store, None
-            if store is not None:
-                store.close()
+        with self._ignoring_faults():
+            self._close()
 
     def get(self, key: bytes) -> bytes | None:
-        with self._tolerantly():
-            found = None if self._store is None else self._store.get(key)
-            if isinstance(found, bytes) and found[:4] == _checksum(key, found[4:]):
-                return found[4:]
+        query = "SELECT checked FROM cache WHERE key = ?"
+        with self._ignoring_faults():
+            for [found] in self._store.execute(query, [key]).fetchall() if self._store else ():
+                if isinstance(found, bytes) and found[:4] == _checksum(key, found[4:]):
+                    return found[4:]
         return None
 
     def put(self, key: bytes, value: bytes) -> None:
-        with self._tolerantly():
-            if self._store is not None:
-                self._store.set(key, _checksum(key, value) + value)
+        insert = "REPLACE INTO cache VALUES (?, ?)", (key, _checksum(key, value) + value)
+        with self._ignoring_faults():
+            try:
+                if self._store:
+                    self._store.execute(*insert)
+            except sqlite3.OperationalError as error:
+                if not self._store or error.sqlite_errorname != "SQLITE_FULL":
+                    raise
+                self._store.execute(DROP_OLDEST_TENTH)
+                self._store.execute(*insert)
+
+    def _close(self) -> None:
+        store, self._store = self._store, None
+        if store:
+            store.close()
 
     @contextmanager
-    def _tolerantly(self) -> Iterator[None]:
-        """Hold the lock. Pass over a busy, full or read-only store, and remove a damaged one."""
+    def _ignoring_faults(self) -> Iterator[None]:
+        """Hold the lock. Do without a locked store, and remove a damaged one."""
         with self._lock:
             try:
                 yield
-            except (OSError, MemoryError, diskcache.Timeout):
-                self._store = None
-            except (sqlite3.Error, ValueError, TypeError, LookupError, AttributeError) as error:
-                # Damaged settings reach diskcache as nonsense of any type.
-                code = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
+            except (OSError, MemoryError):
+                self._close()
+            except (sqlite3.Error, UnicodeError) as error:
+                code = getattr(error, "sqlite_errorname", None) or "SQLITE_CORRUPT"
+                if not code.startswith(("SQLITE_READONLY", "SQLITE_FULL")):
+                    self._close()
                 if code.startswith(DAMAGED):
                     with suppress(OSError):
-                        shutil.rmtree(self._path)
-                if not code.startswith(("SQLITE_READONLY", "SQLITE_FULL")):
-                    self._store = None
+                        for file in self._path.glob("cache.db*"):
+                            file.unlink()
+                if code.startswith("SQLITE_BUSY"):
+                    self._is_locked = True
+                    log.warning(
+                        "%s: another program has it locked; going on without it", self._path
+                    )
 
 
 def _checksum(key: bytes, value: bytes) -> bytes:

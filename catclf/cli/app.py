@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
+import catclf
 from catclf._support.version import __version__
 from catclf.cli import console
 from catclf.errors import CatclfError, OptionError, cause
 
 if TYPE_CHECKING:
-    from catclf.models.model import Model
     from catclf.models.verdict import Verdict
 
 DEFAULT_MODEL = "catclf.h5"
@@ -116,7 +116,7 @@ def train(
     chosen = getattr(context.get_parameter_source("features"), "name", "") != "DEFAULT"
     options = Options(
         features=features if chosen else None,
-        start=None if start is None else _load(start),
+        start=None if start is None else catclf.load(start),
         solver=solver,
         l2=l2,
         learning_rate=learning_rate,
@@ -198,7 +198,7 @@ def predict(
         copy_to=copy_to,
         report=report,
     )
-    raise typer.Exit(job.run(_load(model), inputs, files_from))
+    raise typer.Exit(job.run(catclf.load(model), inputs, files_from))
 
 
 @app.command(
@@ -229,7 +229,7 @@ def watch(
 
     if sources.count("-") > 1:
         raise OptionError("stdin can be read only once; pass - just once")
-    raise typer.Exit(command.run(Watch(_load(model), threshold, gap), sources, save, json))
+    raise typer.Exit(command.run(Watch(catclf.load(model), threshold, gap), sources, save, json))
 
 
 @app.command(epilog="\b\nExample:\n  catclf evaluate data/ --threshold 0.9")
@@ -245,7 +245,7 @@ def evaluate(
     from catclf import evaluation
     from catclf.report import documents, pages, text
 
-    loaded = _load(model)
+    loaded = catclf.load(model)
     if report is not None:
         pages.check_target(report, model)
     result = evaluation.run(
@@ -266,17 +266,11 @@ def info(model: ModelPath = DEFAULT_MODEL, json: Json = False) -> None:
     """Show how a model was trained, and how it scored."""
     from catclf.report import documents, text
 
-    loaded = _load(model)
+    loaded = catclf.load(model)
     if json:
         console.show_json(documents.of_model(loaded, model))
     else:
         _summarise(text.of_model(loaded, model), loaded.verdict)
-
-
-def _load(path: str) -> "Model":
-    from catclf.models import model
-
-    return model.load(path)
 
 
 def _summarise(lines: list[str], verdict: "Verdict") -> None:

@@ -12,6 +12,7 @@ from catclf.maths import clusters
 
 PAUSE = 5 * 60  # seconds between two shots that end a visit
 LONGEST = 60 * 60  # or a time-lapse would be one visit
+BLOCK = 4096  # images whose vectors are worked out at a time
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,14 @@ class Ties:
     joined: np.ndarray  # the same for copies, visits and a table's groups together
     separate: np.ndarray  # whether a time or a group tells its occasion from others
 
+    def last(self, count: int) -> "Ties":
+        return Ties(self.copies[-count:], self.joined[-count:], self.separate[-count:])
+
 
 def ties(*parts: Samples[Any]) -> Ties:
     """Within and across these samples, whose images are numbered in one run."""
     examples = [example for part in parts for example in part.examples]
-    described = np.concatenate([part.traits for part in parts])
+    described = np.concatenate([part.traits for part in parts]) if parts[1:] else parts[0].traits
     for index in np.flatnonzero(np.isnan(described["time"])).tolist():
         if examples[index].fetch is None:
             described["time"][index] = traits.time_in_name(examples[index].path)
@@ -40,14 +44,14 @@ def ties(*parts: Samples[Any]) -> Ties:
 
 
 def of(images: Samples[Any], features: FeatureSet, tied: Ties) -> clusters.Grouping:
-    unit = clusters.directions(_likeness(images, features), images.y)
+    unit = clusters.directions(_likeness(images, features, images.listed), images.y)
     return clusters.find(unit, images.y, tied.joined, tied.separate, features.alike)
 
 
 def seen(test: Samples[Any], train: Samples[Any], features: FeatureSet, both: Ties) -> np.ndarray:
     """Which test images are tied to a training image, or as close to one as a version of it."""
-    m = len(train.y)
-    vectors = np.concatenate([_likeness(train, features), _likeness(test, features)])
+    m, total = len(train.y), train.listed + test.listed
+    vectors = np.concatenate([_likeness(part, features, total) for part in (train, test)])
     unit = clusters.directions(vectors, np.r_[train.y, test.y])
     close = clusters.closest(unit[m:], unit[:m]) >= (1 + features.alike) / 2
     seen: np.ndarray = np.isin(both.joined[m:], both.joined[:m]) | (close & ~both.separate[m:])
@@ -70,13 +74,21 @@ def _visits(described: np.ndarray) -> list[tuple[int, int]]:
     return pairs
 
 
-def _likeness(images: Samples[Any], features: FeatureSet) -> np.ndarray:
-    """The model's own features. Pixels are blurred, and made blind to exposure and mirroring."""
-    if features.network:
-        vectors = images.rows[:, : images.rows.shape[1] // features.size * features.size]
-        patches = vectors.reshape(len(vectors), -1, features.size)
-        return np.asarray(patches.mean(axis=1, dtype=np.float32))
-    sketch = images.traits["sketch"].reshape(-1, traits.SKETCH, traits.SKETCH, 3)
+def _likeness(images: Samples[Any], features: FeatureSet, m: int) -> np.ndarray:
+    """A vector for each image, from the model's own features, for a set of m images."""
+    blocks = []
+    for start in range(0, len(images.y), BLOCK):
+        if features.network:
+            vectors = features.pooled(images.rows[start : start + BLOCK])
+        else:
+            vectors = _folded(images.traits["sketch"][start : start + BLOCK])
+        blocks.append(clusters.shortened(vectors, m))
+    return np.concatenate(blocks)
+
+
+def _folded(sketches: np.ndarray) -> np.ndarray:
+    """Blurred pixels, made blind to exposure and mirroring."""
+    sketch = sketches.reshape(-1, traits.SKETCH, traits.SKETCH, 3)
     left, right = sketch[:, :, : traits.SKETCH // 2], sketch[:, :, : traits.SKETCH // 2 - 1 : -1]
     both, gap = np.add(left, right, dtype=np.float32), np.subtract(left, right, dtype=np.float32)
     both -= both.mean(axis=(1, 2, 3), keepdims=True)

@@ -46,14 +46,14 @@ class Labels:
 
     def __init__(self, cats: Sequence[str]) -> None:
         self.cats = {singular(name): name for name in cats}
-        self.seen: set[str] = set()
+        self.seen: dict[str, str] = {}  # as `cats` is, by singular
 
     def knows(self, name: str) -> bool:
-        return singular(name) in {*self.cats, *KNOWN, *map(singular, self.seen)}
+        return (key := singular(name)) in self.cats or key in KNOWN or key in self.seen
 
     def resolve(self, names: Collection[str], where: str, what: str) -> dict[str, bool]:
         """Whether each name means cat. `what` says, for an error, what the names are of."""
-        self.seen.update(names)
+        self.seen |= {singular(name): name for name in names}
         if self.cats:
             return {name: singular(name) in self.cats for name in names}
         if unknown := sorted(name for name in names if singular(name) not in KNOWN):
@@ -70,11 +70,10 @@ class Labels:
 
     def check_used(self, where: str) -> None:
         """A mistyped --cat would silently turn cats into non-cats."""
-        seen = {singular(name) for name in self.seen}
-        if unused := [name for key, name in self.cats.items() if key not in seen]:
+        if unused := [name for key, name in self.cats.items() if key not in self.seen]:
             raise DataError(
                 f"{where}: --cat {listed(unused)} matches nothing; "
-                f"choose from {listed(sorted(self.seen))}"
+                f"choose from {listed(sorted(self.seen.values()))}"
             )
-        if self.cats and "cat" in seen - set(self.cats):
+        if self.cats and "cat" in self.seen.keys() - self.cats:
             log.warning("%s: 'cat' counts as non-cat, because no --cat names it", where)

@@ -14,6 +14,7 @@ from catclf.errors import DataError, ImageError
 from catclf.features.sets import FeatureSet, cache_for
 from catclf.images.picture import Picture
 from catclf.inputs.items import Item
+from catclf.maths import clusters
 from catclf.video.clips import Clip
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ class Samples(Generic[T]):
     traits: np.ndarray
     results: list[T]
     skipped: list[ImageError]
+    listed: int  # how many there were to read
 
 
 def load(split: Split, features: FeatureSet, progress: Progress) -> Samples[None]:
@@ -52,18 +54,21 @@ def scored(
     side: int,
     progress: Progress,
 ) -> Samples[T]:
-    """To judge by: each image's score, a summary of its features, and its traits at `side`.
+    """To judge by: each image's score, and its traits at `side`.
 
-    `score` also gives the picture that stands for a clip.
+    `score` also gives the picture that stands for a clip. Of a network's features only a short
+    vector is kept, to tell similar pictures by; of pixels, nothing.
     """
+    m = len(split.examples)
 
     def measure(item: Item, cache: "Cache | None") -> tuple[np.ndarray, np.ndarray, T]:
         with item.open(cache) as media:
             result, picture = score(media)
-            return traits.of(picture, side), features.summary(picture), result
+            x = features.pooled(features.extract(picture)[None])[0] if features.network else nothing
+            return traits.of(picture, side), clusters.shortened(x, m), result
 
-    dtype = np.float32 if features.network else features.dtype
-    rows = np.empty((len(split.examples), features.size), dtype)
+    nothing = np.zeros(features.size if features.network else 0, np.float32)
+    rows = np.empty((m, len(clusters.shortened(nothing, m))), np.float32)
     return _read(split, features, measure, rows, progress)
 
 
@@ -118,4 +123,4 @@ def _read(
     if not examples:
         raise DataError(f"{split.path}: none of its images could be read; replace them")
     y = np.array([example.is_cat for example in examples])
-    return Samples(examples, y, rows[: len(y)], described[: len(y)], results, skipped)
+    return Samples(examples, y, rows[: len(y)], described[: len(y)], results, skipped, total)

@@ -28,7 +28,7 @@ DATE = r"((?:19|20)\d\d)[-_.]?([01]\d)[-_.]?([0-3]\d)"
 CLOCK = (
     r"(?:[-_.Tt, ]{0,2}| at | um | à )([0-2]\d|\d(?=\D))[-_.:h ]?([0-5]\d)(?:[-_.:m ]?([0-5]\d))?"
 )
-NAMED_TIME = re.compile(rf"(?<!\d){DATE}{CLOCK}")
+NAMED_TIME = re.compile(rf"(?<!\d){DATE}{CLOCK}(?:[\s_-]?([AaPp])\.?[Mm](?![A-Za-z]))?")
 EPOCH = re.compile(r"(?<![^\W_])(1[3-9]\d{8})(?:\d{3})?(?![^\W_])")
 
 
@@ -57,7 +57,9 @@ def time_in_name(path: str) -> float:
     """Or NaN. A file's own date is no guide: copying a folder gives all its files one."""
     name = os.path.basename(path)
     for match in NAMED_TIME.finditer(name):
-        year, month, day, hour, minute, second = map(int, match.groups("0"))
+        year, month, day, hour, minute, second = map(int, match.groups("0")[:6])
+        if match[7] and hour <= 12:
+            hour = hour % 12 + 12 * (match[7] in "Pp")
         with suppress(ValueError):
             return datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp()
     return float(epoch[1]) if (epoch := EPOCH.search(name)) else math.nan

@@ -43,7 +43,7 @@ class Network(NamedTuple):
         return features.reshape(-1)
 
     def check_installed(self) -> None:
-        extras.require("a pretrained network", "onnxruntime", "platformdirs", "diskcache")
+        extras.require("a pretrained network", "onnxruntime", "platformdirs")
 
     def session(self) -> Any:
         """Loaded, and if need be downloaded, on first use."""
@@ -56,6 +56,7 @@ class Network(NamedTuple):
                 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
                 import onnxruntime
 
+                onnxruntime.disable_telemetry_events()  # Windows' own tracing heeds only this
                 # One image a call, so a picture's features cannot depend on its neighbours.
                 options = onnxruntime.SessionOptions()
                 options.intra_op_num_threads = _threads

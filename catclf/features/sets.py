@@ -42,11 +42,11 @@ class FeatureSet:
         """The rows as (images, patches, size)."""
         return rows[:, : self.length - self.cells].reshape(len(rows), self.patches, self.size)
 
-    def summary(self, picture: Picture) -> np.ndarray:
-        """One vector for the whole picture: its x, or the mean of its patches'."""
-        [vectors] = self.vectors(self.extract(picture)[None])
-        summary: np.ndarray = vectors.mean(0, np.float32) if self.patches > 1 else vectors[0]
-        return summary
+    def pooled(self, rows: np.ndarray) -> np.ndarray:
+        """One vector a picture: its x, or the mean of its patches'. Pooled rows are unchanged."""
+        if rows.shape[1] < self.length:
+            return rows
+        return np.asarray(self.vectors(rows).mean(axis=1, dtype=np.float32))
 
     @property
     def revision(self) -> str:

@@ -63,7 +63,6 @@ class Picture:
         self._read = read
         self._rasters: dict[int, tuple[Image.Image, Box]] = {}
         self._views: dict[tuple[tuple[int, int], Box], Image.Image] = {}
-        self._arrays: dict[tuple[tuple[int, int], Box], np.ndarray] = {}
         self._derived: dict[str, np.ndarray] = {}
 
     @cached_property
@@ -78,10 +77,7 @@ class Picture:
     def view(self, side: int, box: Box = WHOLE, short: int | None = None) -> np.ndarray:
         """That part in bytes of sRGB, squeezed to a square, or to `short` on the shorter side."""
         shape = (side, short or side) if self.size[0] >= self.size[1] else (short or side, side)
-        if (shape, box) not in self._arrays:
-            image = colour.to_srgb(self._squeezed(shape, box), self.stored.profile)
-            self._arrays[shape, box] = np.asarray(image)
-        return self._arrays[shape, box]
+        return np.asarray(colour.to_srgb(self._squeezed(shape, box), self.stored.profile))
 
     def whole(self) -> Image.Image:
         """All of it, upright and in sRGB."""

@@ -95,10 +95,11 @@ def decoded(image: Image.Image, *, copy: bool = False) -> Stored:
 
 
 def shot_of(metadata: Callable[[], Image.Exif]) -> Shot | None:
+    """Never by the tag DateTime, which says when the file was last changed."""
     try:
         exif, tags = metadata(), ExifTags.Base
         fields = dict(exif) | exif.get_ifd(ExifTags.IFD.Exif)
-        time = fields.get(tags.DateTimeOriginal) or fields[tags.DateTime]
+        time = fields.get(tags.DateTimeOriginal) or fields[tags.DateTimeDigitized]
         camera = [fields.get(tag, "") for tag in (tags.Make, tags.Model, tags.BodySerialNumber)]
         return Shot("".join(camera), datetime.strptime(time[:19], "%Y:%m:%d %H:%M:%S"))
     except Exception:  # absent or broken metadata does not spoil the picture

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from catclf._support.cache import Cache
 
 # Raise this when any file would be read differently, to retire what users have cached.
-READING_VERSION = f"2 pillow {PIL.__version__}"
+READING_VERSION = f"3 pillow {PIL.__version__}"
 
 Bytes = bytes | bytearray | memoryview
 Source = str | os.PathLike[str] | Bytes | IO[bytes] | Image.Image | np.ndarray

@@ -5,6 +5,7 @@ cosine between their members, which is what average linkage asks for.
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -25,11 +26,20 @@ class Grouping:
     clusters: Array  # what is held out together
 
 
+def shortened(vectors: Array, m: int) -> Array:
+    """Some of a set of m vectors. In a large set they are projected, which about keeps cosines."""
+    size = vectors.shape[-1]
+    return vectors @ _projection(size) if m > EXACT_LIMIT and size > DIMENSIONS else vectors
+
+
+@cache
+def _projection(size: int) -> Array:
+    planes = np.random.default_rng(0).standard_normal((size, DIMENSIONS))
+    return np.linalg.qr(planes)[0].astype(np.float32)
+
+
 def directions(vectors: Array, y: Array) -> Array:
     """Unit vectors from a centre midway between the classes, which a rare class cannot skew."""
-    if len(y) > EXACT_LIMIT and vectors.shape[1] > DIMENSIONS:
-        planes = np.random.default_rng(0).standard_normal((vectors.shape[1], DIMENSIONS))
-        vectors = vectors @ np.linalg.qr(planes)[0].astype(np.float32)
     vectors = vectors.astype(np.float32, copy=False)
     centred = vectors - np.mean([vectors[c].mean(axis=0) for c in (y, ~y) if c.any()], axis=0)
     unit: Array = centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-20)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import Literal, NamedTuple, Self, cast
+from typing import Any, Literal, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -46,6 +46,12 @@ class Prediction(_Columns):
         self = super().__new__(cls, label, probability, path)
         self.box, self.time = box, time
         return self
+
+    def _replace(self, **changes: Any) -> Self:
+        fields: dict[str, Any] = self._asdict() | {"box": self.box, "time": self.time}
+        return type(self)(**fields | changes)
+
+    __replace__ = _replace
 
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}, box={self.box}, time={self.time})"

@@ -54,10 +54,12 @@ def descent(curve: list[tuple[float, float]]) -> Chart:
     return _chart(draw)
 
 
-def search(curve: list[tuple[float, float]]) -> Chart:
+def search(curve: list[tuple[float, float]], chosen: float) -> Chart:
     def draw(axes: Axes) -> None:
         axes.plot(*np.transpose(curve), ".-", color=BLUE, label="tried")
-        axes.plot(*min(curve, key=lambda point: point[1]), "o", color=ORANGE, label="chosen")
+        axes.plot(
+            chosen, np.interp(chosen, *np.transpose(curve)), "o", color=ORANGE, label="chosen"
+        )
         axes.set(xlabel="L2 penalty", ylabel="Validation log loss", xscale="log")
 
     return _chart(draw)

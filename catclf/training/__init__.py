@@ -11,17 +11,10 @@ from catclf._support.version import __version__
 from catclf.datasets import groups, layouts, samples
 from catclf.datasets.examples import Example
 from catclf.errors import DataError
-from catclf.errors import OptionError as OptionError
-from catclf.errors import TrainingError as TrainingError
 from catclf.evaluation import Findings, Mistake, Scored
 from catclf.features.sets import PIXELS, by_name
-from catclf.maths import fitting as fitting
 from catclf.maths import folds
-from catclf.maths.conjugate import NotConverged as NotConverged
-from catclf.maths.descent import Diverged as Diverged
 from catclf.models.model import Model, label_of
-from catclf.models.record import Record as Record
-from catclf.scoring.scorers import Linear as Linear
 from catclf.training import fitters
 from catclf.training.options import Options
 from catclf.video.looks import score_media
@@ -67,16 +60,17 @@ def run(data: str | os.PathLike[str], options: Options, progress: Progress = sil
     if fit.held_out is not None:
         scored["validation"] = Scored.of(train, fit.held_out, grouping.groups)
 
-    findings = Findings.of(tied, train)
     if dataset.test:
         score = partial(score_media, scorer=fit.head)
         test = samples.scored(dataset.test, score, features, features.side, progress)
-        own = groups.of(test, features, groups.ties(test)).groups
+        both = groups.ties(train, test)  # `tied` leaves the test out, so that it sways no choice
+        own = groups.of(test, features, both.last(len(test.y))).groups
         scored["test"] = Scored.of(test, test.results, own)
-        both = groups.ties(train, test)
         if (unseen := ~groups.seen(test, train, features, both)).any():
             scored["test_unseen"] = scored["test"].only(unseen)
         findings = Findings.of(both, train, test)
+    else:
+        findings = Findings.of(tied, train)
 
     settings: dict[str, str | int | float] = {
         "catclf_version": __version__,

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageEnhance, ImageOps
-from support import CATS, OTHERS, run_json, scene
+from support import CATS, OTHERS, classes, run_json, scene
 
 from catclf._support.progress import silent
 from catclf.datasets import groups, layouts, samples, traits
@@ -103,3 +103,27 @@ def test_times_in_names(name):
 )
 def test_other_numbers_are_no_time(name):
     assert np.isnan(traits.time_in_name(name))
+
+
+@pytest.mark.parametrize(
+    ("clock", "hour"),
+    [
+        ("5.00.30 PM", 17),
+        ("5.00.30\u202fp.m.", 17),
+        ("12.00.30 AM", 0),
+        ("12.00.30 PM", 12),
+        ("5.00.30 pmt", 5),
+    ],
+)
+def test_a_twelve_hour_clock_in_a_name(clock, hour):
+    expected = datetime(2024, 9, 17, hour, 0, 30, tzinfo=UTC).timestamp()
+    assert traits.time_in_name(f"Photo 2024-09-17 at {clock}.jpg") == expected
+
+
+def test_pictures_that_were_exported_together_were_not_shot_together():
+    exif = Image.Exif()
+    exif[ExifTags.Base.DateTime] = "2024:09:17 05:00:30"
+    plain = run_json("train", classes(count=20))
+    for path in Path("set").glob("*/*"):
+        Image.open(path).copy().save(path, exif=exif)
+    assert run_json("train", "set") == plain

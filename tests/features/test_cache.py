@@ -1,4 +1,6 @@
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -73,7 +75,34 @@ def test_a_passing_fault_does_not_cost_the_cache(error, monkeypatch):
     monkeypatch.setenv("CATCLF_CACHE", "cache")
     with cache.Cache() as store, monkeypatch.context() as patch:
         store.put(b"key", b"value")
-        patch.setattr("diskcache.Cache.get", Mock(side_effect=error))
+        patch.setattr("catclf._support.cache._checksum", Mock(side_effect=error))
         assert store.get(b"key") is None
     with cache.Cache() as store:
+        assert store.get(b"key") == b"value"
+
+
+@pytest.mark.parametrize("lock", ["IMMEDIATE", "EXCLUSIVE"])
+def test_a_locked_cache_is_waited_for_once_named_and_kept(lock, monkeypatch, caplog):
+    monkeypatch.setenv("CATCLF_CACHE", "cache")
+    monkeypatch.setattr(cache, "LOCK_WAIT", 0.05)
+    with cache.Cache() as store:
+        store.put(b"key", b"value")
+    with closing(sqlite3.connect("cache/store/cache.db")) as other:
+        assert other.execute("PRAGMA journal_mode").fetchone() != ("wal",)
+        other.execute(f"BEGIN {lock}")
+        with cache.Cache() as store:
+            for number in range(5):
+                store.put(b"%d" % number, b"")
+    assert ["locked" in record.message for record in caplog.records] == [True]
+    with cache.Cache() as store:
+        assert store.get(b"key") == b"value"
+
+
+def test_a_store_of_another_form_is_replaced(monkeypatch):
+    monkeypatch.setenv("CATCLF_CACHE", "cache")
+    Path("cache/store").mkdir(parents=True)
+    with closing(sqlite3.connect("cache/store/cache.db")) as other:
+        other.executescript("PRAGMA journal_mode = WAL; CREATE TABLE Cache (key, value)")
+    with cache.Cache() as store:
+        store.put(b"key", b"value")
         assert store.get(b"key") == b"value"

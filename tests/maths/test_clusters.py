@@ -7,7 +7,7 @@ from catclf.maths import clusters
 
 
 def find(vectors, y):
-    unit = clusters.directions(vectors, y)
+    unit = clusters.directions(clusters.shortened(vectors, len(y)), y)
     return unit, clusters.find(unit, y, np.arange(len(y)), np.zeros(len(y), bool), 0.8)
 
 

@@ -7,8 +7,13 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from matplotlib.axes import Axes
 from PIL import Image
 from support import CAT, DRAWINGS, OTHERS, classes, put, refusal, run, run_json
+
+from catclf import training
+from catclf.report import scores
+from catclf.training.options import Options
 
 
 def page():
@@ -90,3 +95,16 @@ def test_a_bad_target_is_reported_before_training():
     assert "will not overwrite" in refusal("train", "no-data", "--report", "photo.png")
     assert "model's path" in refusal("train", "no-data", "--report", "catclf.h5")
     assert Path("photo.png").read_bytes() == CAT.read_bytes()
+
+
+def test_the_chart_marks_the_penalty_that_the_model_has(monkeypatch):
+    for source in OTHERS[7:]:  # cats are rare, so the lowest loss need not win
+        put(source, f"set/noncat/{source.name}")
+    result = training.run(classes(count=7), Options())
+    plot, marked = Axes.plot, {}
+    monkeypatch.setattr(
+        Axes, "plot", lambda *a, **k: marked.update({k["label"]: a[1]}) or plot(*a, **k)
+    )
+    scores.write(result, "a.html")
+    lowest, _ = min(result.model.record.search, key=lambda point: point[1])
+    assert marked["chosen"] == result.model.settings["l2"] != lowest
