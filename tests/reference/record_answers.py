@@ -1,0 +1,34 @@
+"""Record stored models' answers on the collages: `python -m reference.record_answers NAME...`.
+
+Run it from tests/, once, with the release that wrote the model. Recorded answers never change.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+from reference.pictures import collage
+
+import catclf
+
+FOLDER = Path(__file__).parent
+# Between them, these notice a change of 30% in any one number that decides an answer.
+SEEDS = {
+    "patches": [4, 5, 6, 10, 15, 18, 25, 37, 40, 42, 67, 96],
+    "two-stage": [0, 1, 2, 3],
+    "builtin": [0, 1, 2, 3],
+    "mobilenet-448": [0, 1, 2],
+}
+
+
+def answers(model, seeds):
+    """At the threshold 0 every answer has its box."""
+    found = model.predict(map(collage, seeds), threshold=0)
+    return {str(seed): [a.probability, *a.box] for seed, a in zip(seeds, found, strict=True)}
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        recorded = answers(catclf.load(FOLDER / f"{name}.h5"), SEEDS[name.partition("-")[2]])
+        lines = ",\n".join(f"{json.dumps(k)}: {json.dumps(v)}" for k, v in recorded.items())
+        (FOLDER / f"{name}.json").write_text(f"{{\n{lines}\n}}\n")
