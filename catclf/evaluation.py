@@ -20,7 +20,7 @@ from catclf.maths.logistic import sigmoid
 from catclf.models import verdict
 from catclf.models.model import Model, check_threshold
 from catclf.models.record import Evidence
-from catclf.scoring.scorers import Score, stages
+from catclf.scoring.stages import Score
 from catclf.video.looks import score_media
 
 MOST_SUSPECTS = 100
@@ -38,19 +38,13 @@ class Scored:
     """Labelled images, each with a score and the number of its group."""
 
     examples: list[Example]
-    y: np.ndarray
     scores: Sequence[Score]
     groups: np.ndarray
-    threshold: float
+    threshold: float = metrics.THRESHOLD
 
-    @staticmethod
-    def of(
-        images: samples.Samples[Any],
-        scores: Sequence[Score],
-        groups: np.ndarray,
-        threshold: float = metrics.THRESHOLD,
-    ) -> "Scored":
-        return Scored(images.examples, images.y, scores, groups, threshold)
+    @cached_property
+    def y(self) -> np.ndarray:
+        return np.array([example.is_cat for example in self.examples])
 
     @cached_property
     def z(self) -> np.ndarray:
@@ -85,7 +79,7 @@ class Scored:
 
     def only(self, kept: np.ndarray) -> "Scored":
         examples, scores = list(compress(self.examples, kept)), list(compress(self.scores, kept))
-        return Scored(examples, self.y[kept], scores, self.groups[kept], self.threshold)
+        return Scored(examples, scores, self.groups[kept], self.threshold)
 
 
 @dataclass(frozen=True)
@@ -139,11 +133,11 @@ def run(
         raise DataError(
             f"{data}: has no test/ or val/ split with labels; pass the folder to be scored"
         )
-    features = stages(model.scorer)[0].features  # the ones that every picture gets
+    features = model.scorer.stages[0].features  # the ones that every picture gets
     score = partial(score_media, scorer=model.scorer, threshold=threshold)
     images = samples.scored(split, score, features, model.features.side, progress)
     tied = groups.ties(images)
-    scored = Scored.of(images, images.results, groups.of(images, features, tied).groups, threshold)
+    scored = Scored(images.examples, images.results, groups.of(images, tied).groups, threshold)
 
     digests = model.record.fitted
     known = np.isin(images.traits["digest"], [] if digests is None else digests)

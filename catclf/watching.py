@@ -18,7 +18,6 @@ from catclf.images import faults, formats
 from catclf.inputs import items
 from catclf.inputs.items import Item
 from catclf.models.model import Model, check_threshold
-from catclf.scoring.scorers import stages
 from catclf.video import cameras, connections, containers
 from catclf.video.clips import Clip
 from catclf.video.feeds import Pipe
@@ -55,7 +54,7 @@ class Watch:
         jobs = [partial(self._follow, c) for c in cameras.cameras(addresses, any_up=bool(streams))]
         jobs += [partial(self._stream, name, stdin() if name == "-" else None) for name in streams]
         networks.share_cores()
-        for stage in stages(self.model.scorer) if jobs else ():
+        for stage in self.model.scorer.stages if jobs else ():
             if stage.features.network:  # now, and not while the first cat waits
                 stage.features.network.session()
         jobs.append(partial(self._recordings, [name for name in local if name not in streams]))

@@ -11,6 +11,7 @@ from support import CAT, DRAWINGS, OTHER, SHARED, lacking, need
 
 import catclf
 from catclf.features.sets import by_name
+from catclf.scoring import version1
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
@@ -60,8 +61,9 @@ def network():
     def get(name):
         if name not in failures:
             try:
-                by_name(name).network.session()
-                return by_name(name)
+                features = version1.untrained(by_name(name)).features
+                features.network.session()
+                return features
             except catclf.SetupError as error:
                 failures[name] = str(error)
         lacking(failures[name])

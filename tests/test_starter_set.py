@@ -2,11 +2,11 @@ import subprocess
 import sys
 
 import numpy as np
-from support import STARTER, pixels, probabilities, run_json
+from support import ROOT, STARTER, pixels, probabilities, run_json
 
 
 def test_the_script_draws_the_set_that_is_kept(tmp_path):
-    subprocess.run([sys.executable, STARTER / "draw.py", tmp_path], check=True)
+    subprocess.run([sys.executable, ROOT / "scripts" / "draw_starter_set.py", tmp_path], check=True)
     kept, drawn = (sorted(root.rglob("*.png")) for root in (STARTER, tmp_path))
     assert [p.relative_to(STARTER) for p in kept] == [p.relative_to(tmp_path) for p in drawn]
     # Another Pillow may round an edge differently.

@@ -12,14 +12,18 @@ from catclf.errors import CatclfError, cause
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 
-def dataset(file: h5py.Group, name: str) -> h5py.Dataset:
-    """The numeric dataset `name`, still unread, if all of it lies in this file."""
+def member(file: h5py.Group, name: str) -> h5py.Group | h5py.Dataset:
     link = file.get(name, getlink=True)
     if link is None:
         raise ValueError(f"it has no '{name}'")
     if not isinstance(link, h5py.HardLink):
         raise ValueError(f"'{name}' is a link")
-    data = file[name]
+    return file[name]
+
+
+def dataset(file: h5py.Group, name: str) -> h5py.Dataset:
+    """The numeric dataset `name`, still unread, if all of it lies in this file."""
+    data = member(file, name)
     if not isinstance(data, h5py.Dataset) or data.shape is None or data.dtype.kind not in "buif":
         raise ValueError(f"'{name}' is not an array of numbers")
     if data.is_virtual or data.external:

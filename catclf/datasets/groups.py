@@ -7,7 +7,6 @@ import numpy as np
 
 from catclf.datasets import copies, traits
 from catclf.datasets.samples import Samples
-from catclf.features.sets import FeatureSet
 from catclf.maths import clusters
 
 PAUSE = 5 * 60  # seconds between two shots that end a visit
@@ -43,17 +42,17 @@ def ties(*parts: Samples[Any]) -> Ties:
     return Ties(same, clusters.components(same, *pairs.T), separate)
 
 
-def of(images: Samples[Any], features: FeatureSet, tied: Ties) -> clusters.Grouping:
-    unit = clusters.directions(_likeness(images, features, images.listed), images.y)
-    return clusters.find(unit, images.y, tied.joined, tied.separate, features.alike)
+def of(images: Samples[Any], tied: Ties) -> clusters.Grouping:
+    unit = clusters.directions(_likeness(images, images.listed), images.y)
+    return clusters.find(unit, images.y, tied.joined, tied.separate, images.features.alike)
 
 
-def seen(test: Samples[Any], train: Samples[Any], features: FeatureSet, both: Ties) -> np.ndarray:
+def seen(test: Samples[Any], train: Samples[Any], both: Ties) -> np.ndarray:
     """Which test images are tied to a training image, or as close to one as a version of it."""
     m, total = len(train.y), train.listed + test.listed
-    vectors = np.concatenate([_likeness(part, features, total) for part in (train, test)])
+    vectors = np.concatenate([_likeness(part, total) for part in (train, test)])
     unit = clusters.directions(vectors, np.r_[train.y, test.y])
-    close = clusters.closest(unit[m:], unit[:m]) >= (1 + features.alike) / 2
+    close = clusters.closest(unit[m:], unit[:m]) >= (1 + train.features.alike) / 2
     seen: np.ndarray = np.isin(both.joined[m:], both.joined[:m]) | (close & ~both.separate[m:])
     return seen
 
@@ -74,12 +73,12 @@ def _visits(described: np.ndarray) -> list[tuple[int, int]]:
     return pairs
 
 
-def _likeness(images: Samples[Any], features: FeatureSet, m: int) -> np.ndarray:
+def _likeness(images: Samples[Any], m: int) -> np.ndarray:
     """A vector for each image, from the model's own features, for a set of m images."""
     blocks = []
     for start in range(0, len(images.y), BLOCK):
-        if features.network:
-            vectors = features.pooled(images.rows[start : start + BLOCK])
+        if images.features.network:
+            vectors = images.features.pooled(images.rows[start : start + BLOCK])
         else:
             vectors = _folded(images.traits["sketch"][start : start + BLOCK])
         blocks.append(clusters.shortened(vectors, m))

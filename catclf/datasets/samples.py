@@ -29,6 +29,7 @@ class Samples(Generic[T]):
 
     examples: list[Example]
     y: np.ndarray
+    features: FeatureSet
     rows: np.ndarray
     traits: np.ndarray
     results: list[T]
@@ -122,5 +123,5 @@ def _read(
         log.warning("skipped %s", error)
     if not examples:
         raise DataError(f"{split.path}: none of its images could be read; replace them")
-    y = np.array([example.is_cat for example in examples])
-    return Samples(examples, y, rows[: len(y)], described[: len(y)], results, skipped, total)
+    y, m = np.array([example.is_cat for example in examples]), len(examples)
+    return Samples(examples, y, features, rows[:m], described[:m], results, skipped, total)

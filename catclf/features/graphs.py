@@ -3,7 +3,6 @@
 Each takes one RGB image of bytes, and gives one row of features.
 """
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ Weights = dict[str, np.ndarray]
 # Both networks were trained on colours standardised with ImageNet's statistics.
 MEAN = np.array([0.485, 0.456, 0.406])
 STD = np.array([0.229, 0.224, 0.225])
-LOCATOR = Path(__file__).with_name("locator.npy")
 
 
 class Graph:
@@ -71,7 +69,7 @@ def mobilenet_scene(weights: Weights) -> bytes:
     The locator is a logistic regression that tells whether a cell lies in a cat's box.
     The image is 448 by 320 pixels, either way up.
     """
-    g, locator = Graph(None), np.load(LOCATOR)
+    g, locator = Graph(None), weights["locator"]
     cells, whole = mobilenet_layers(g, weights)
     heat = g("Conv", cells, locator[:-1].reshape(1, -1, 1, 1), locator[-1:])
     peak = g("Sub", g("ReduceLogSumExp", g("Flatten", heat), np.array([1])), np.log([14.0 * 10]))

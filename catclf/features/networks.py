@@ -4,11 +4,14 @@ import os
 import threading
 import zlib
 from contextlib import suppress
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from catclf._support import atomic, extras
+from catclf._support.digests import sha256
 from catclf._support.parallel import workers
 from catclf.errors import WriteError
 from catclf.features.weights import Checkpoint
@@ -17,7 +20,7 @@ from catclf.features.weights import Checkpoint
 GRAPH_VERSION = 1
 MOST_THREADS = 4  # that one picture is spread over
 
-_sessions: dict["Network", Any] = {}  # kept apart from the networks, so that a model pickles
+_sessions: dict[str, Any] = {}  # by version; kept apart from the networks, so that a model pickles
 _lock = threading.Lock()
 _threads = 1  # for each image: it is quicker to run images side by side, where there are several
 
@@ -28,15 +31,18 @@ def share_cores() -> None:
     _threads = min(workers(), MOST_THREADS)
 
 
-class Network(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Network:
     """The graph that the function of this name in `graphs` builds from these weights."""
 
     name: str
     checkpoint: Checkpoint
+    own_weights: dict[str, np.ndarray] = field(default_factory=dict, repr=False)  # a model file's
 
-    @property
+    @cached_property
     def version(self) -> str:
-        return f"{self.name}-{self.checkpoint.revision[:12]}-v{GRAPH_VERSION}"
+        own = "".join(f"+{sha256(w.tobytes()).hex()[:16]}" for w in self.own_weights.values())
+        return f"{self.name}{own}-{self.checkpoint.revision[:12]}-v{GRAPH_VERSION}"
 
     def run(self, image: np.ndarray) -> np.ndarray:
         features: np.ndarray = self.session().run(None, {"image": image[None]})[0]
@@ -47,10 +53,10 @@ class Network(NamedTuple):
 
     def session(self) -> Any:
         """Loaded, and if need be downloaded, on first use."""
-        if session := _sessions.get(self):
+        if session := _sessions.get(self.version):
             return session
         with _lock:
-            if self not in _sessions:
+            if self.version not in _sessions:
                 self.check_installed()
                 # Official builds report to Microsoft unless this is set before the import.
                 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -62,10 +68,10 @@ class Network(NamedTuple):
                 options.intra_op_num_threads = _threads
                 options.add_session_config_entry("session.intra_op.allow_spinning", "0")
                 options.log_severity_level = 3
-                _sessions[self] = onnxruntime.InferenceSession(
+                _sessions[self.version] = onnxruntime.InferenceSession(
                     self.graph(), options, providers=["CPUExecutionProvider"]
                 )
-        return _sessions[self]
+        return _sessions[self.version]
 
     def graph(self) -> bytes:
         """The ONNX graph, from the cache if it is intact there. Its name ends in its checksum."""
@@ -82,7 +88,8 @@ class Network(NamedTuple):
 
         from catclf.features import graphs
 
-        graph = bytes(getattr(graphs, self.name)(safetensors.numpy.load(self.checkpoint.fetch())))
+        weights = safetensors.numpy.load(self.checkpoint.fetch()) | self.own_weights
+        graph = bytes(getattr(graphs, self.name)(weights))
         with suppress(OSError, WriteError):  # a read-only cache only costs time
             folder.mkdir(parents=True, exist_ok=True)
             atomic.write(folder / self._file_name(graph), graph)

@@ -1,7 +1,8 @@
 """Feature sets: the one way from a picture to the vector x."""
 
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -53,14 +54,22 @@ class FeatureSet:
         """A model trained on another revision does not load."""
         return self.network.checkpoint.revision if self.network else "1"
 
+    @property
+    def version(self) -> str:
+        return self.network.version if self.network else self.name
+
+    @property
+    def own_weights(self) -> dict[str, np.ndarray]:
+        return self.network.own_weights if self.network else {}
+
+    def with_own_weights(self, arrays: dict[str, np.ndarray]) -> "FeatureSet":
+        return replace(self, network=self.network and replace(self.network, own_weights=arrays))
+
     def extract(self, picture: Picture, box: Box = WHOLE) -> np.ndarray:
         if (network := self.network) is None:
             return picture.view(self.side, box).reshape(-1)
-        return picture.derived(
-            f"{network.version} {box}",
-            self.dtype,
-            lambda: network.run(picture.view(self.side, box, self.short)),
-        )
+        view = partial(picture.view, self.side, box, self.short)
+        return picture.derived(f"{self.version} {box}", self.dtype, lambda: network.run(view()))
 
 
 PIXELS = FeatureSet("pixels", 64, 64 * 64 * 3, dtype=np.uint8, scale=1 / 255, alike=0.8)

@@ -1,6 +1,6 @@
 """A fit's Hessian in compact form: how much its cost would rise for each change of (w, b)."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,8 +8,7 @@ from catclf.maths.logistic import Array
 from catclf.maths.matrix import orthonormal
 
 
-@dataclass(frozen=True)
-class Curvature:
+class Curvature(NamedTuple):
     """H = RᵀR + λI over the n + 1 values (w, b), where λ leaves b alone."""
 
     root: Array  # R, of shape (r, n + 1)

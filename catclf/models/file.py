@@ -4,7 +4,9 @@ import io
 import json
 import os
 import zlib
-from dataclasses import asdict
+from contextlib import AbstractContextManager
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +18,14 @@ from catclf.errors import ModelError, WriteError
 from catclf.features.sets import SETS, FeatureSet
 from catclf.maths.curvature import Curvature
 from catclf.maths.metrics import CELLS, Metrics
-from catclf.models.record import SPLITS, Evidence, Record
-from catclf.scoring.scorers import Band, Head, Scorer, TwoStage, head_for, stages
+from catclf.models.record import FORMAT_VERSION, SPLITS, Evidence, Record
+from catclf.scoring import rules, version1
+from catclf.scoring.stages import Scorer, Stage
 
-FORMAT, FORMAT_VERSION = "catclf", 1
+FORMAT = "catclf"
 IDENTITY = ("format", "format_version", "features", "features_revision")
 CHECKSUMS = "text_checksums"
+NOT_SETTINGS = (*IDENTITY, *SPLITS, CHECKSUMS, "curve", "evidence", "stages")
 BUILT_IN = ("builtin", "builtin-fast", "builtin-large")
 MAX_BYTES = 16_000_000
 MAX_WEIGHT = 1e100  # far past any real weight, and small enough that no logit overflows
@@ -34,31 +38,26 @@ def read(path: str | os.PathLike[str]) -> tuple[Scorer, Record]:
             f"{path}: no such model; make one with `catclf train DATA`, name one with -m FILE "
             "or CATCLF_MODEL, or use the ready-trained -m builtin"
         )
-    remedy = "restore it, remove it and train again, or use -m builtin"
-    with (
-        hdf5.reporting(ModelError, f"{path}: not a usable catclf model", remedy),
-        _open(location) as file,
-    ):
-        attributes = {name: _plain(value) for name, value in file.attrs.items()}
+    with _reporting(path), _open(data := _bytes(location)) as file:
+        attributes = _attributes(file)
         _check_version(attributes.get("format_version"), path)
-        scorer: Scorer = (head := _head(file, path))
-        if isinstance(file.get("screen", getlink=True), h5py.HardLink):
-            band = Band(*_array(file["screen"], "band", (3,)).tolist())
-            scorer = TwoStage(_head(file["screen"], path), band, head)
+        scorer = Scorer(tuple(_stages(file, attributes, path)))
         for name, checksum in _json(attributes.get(CHECKSUMS, "{}")).items():
             if checksum != _checksum(attributes.get(name)):
                 raise ValueError(f"its attribute '{name}' has changed")
-        return scorer, _record(file, attributes, head.features.size)
+        hessian = partial(_hessian, data, path) if "hessian_root" in list(file) else None
+        return scorer, replace(_record(file, attributes), load_hessian=hessian)
 
 
 def write(scorer: Scorer, record: Record, path: str | os.PathLike[str]) -> None:
     _check_replaceable(path)
-    head = stages(scorer)[-1]
+    *earlier, last = scorer.stages
     # Damage must not pass for a model. In this version of HDF5 the headers have checksums, and
     # they hold compact datasets and fixed-length text. Fletcher-32 covers the arrays, and our own
     # checksums the text that h5py reads as str.
-    plain = record.settings | identity(head.features)
+    plain = record.settings | identity(last.features)
     documents: dict[str, object] = {
+        "stages": [rules.to_json(stage.rules) for stage in scorer.stages],
         "curve": record.descent or record.search,
         "evidence": record.evidence,
         **{split: asdict(metrics) for split, metrics in record.scores.items()},
@@ -66,18 +65,15 @@ def write(scorer: Scorer, record: Record, path: str | os.PathLike[str]) -> None:
     }
     buffer = io.BytesIO()
     with h5py.File(buffer, "w", libver=("v110", "v110")) as file:
-        _write_head(file, head)
-        if isinstance(scorer, TwoStage):
-            screen = file.create_group("screen")
-            _write_head(screen, scorer.screen)
-            _write_array(screen, "band", np.array(scorer.band))
-            names = identity(scorer.screen.features)
-            screen.attrs.update({name: np.bytes_(names[name]) for name in IDENTITY[2:]})
+        _write_stage(file, last)
+        for number, stage in enumerate(earlier, 1):
+            _write_stage(group := file.create_group(f"stage{number}"), stage)
+            group.attrs.update({n: np.bytes_(identity(stage.features)[n]) for n in IDENTITY[2:]})
         if record.fitted is not None:
             _write_array(file, "fitted", record.fitted)
-        if record.curvature and len(record.curvature.root):
-            _write_array(file, "hessian_root", record.curvature.root.astype(np.float32))
-            _write_number(file, "hessian_floor", record.curvature.l2)
+        if record.load_hessian and len((hessian := record.load_hessian()).root):
+            _write_array(file, "hessian_root", hessian.root.astype(np.float32))
+            _write_number(file, "hessian_floor", hessian.l2)
         file.attrs.update(plain)
         file.attrs.update({name: np.bytes_(json.dumps(value)) for name, value in documents.items()})
     if buffer.getbuffer().nbytes > MAX_BYTES:  # it would not load again
@@ -85,9 +81,9 @@ def write(scorer: Scorer, record: Record, path: str | os.PathLike[str]) -> None:
     atomic.write(path, buffer.getvalue())
 
 
-def identity(features: FeatureSet) -> dict[str, str | int]:
+def identity(features: FeatureSet, version: int = FORMAT_VERSION) -> dict[str, str | int]:
     """The attributes that say what the file is."""
-    values: tuple[str | int, ...] = (FORMAT, FORMAT_VERSION, features.name, features.revision)
+    values: tuple[str | int, ...] = (FORMAT, version, features.name, features.revision)
     return dict(zip(IDENTITY, values, strict=True))
 
 
@@ -101,18 +97,23 @@ def _check_replaceable(path: str | os.PathLike[str]) -> None:
     if path in BUILT_IN:
         raise WriteError(f"{path}: that name is a ready-trained model's; choose a file with -m")
     if os.path.isfile(path) and os.path.getsize(path):
-        with hdf5.reporting(
-            WriteError,
-            f"{path}: will not overwrite a file that is not a catclf model",
-            "choose another with -m, or remove it",
-        ):
-            _open(path).close()
+        problem = f"{path}: will not overwrite a file that is not a catclf model"
+        with hdf5.reporting(WriteError, problem, "choose another with -m, or remove it"):
+            _open(_bytes(path)).close()
 
 
-def _open(path: str | os.PathLike[str]) -> h5py.File:
+def _reporting(path: object) -> AbstractContextManager[None]:
+    remedy = "restore it, remove it and train again, or use -m builtin"
+    return hdf5.reporting(ModelError, f"{path}: not a usable catclf model", remedy)
+
+
+def _bytes(path: str | os.PathLike[str]) -> bytes:
     """One read into memory takes no lock, and sees one model even while it is being replaced."""
     with open(path, "rb") as stream:
-        data = stream.read(MAX_BYTES + 1)
+        return stream.read(MAX_BYTES + 1)
+
+
+def _open(data: bytes) -> h5py.File:
     if not data.startswith(hdf5.SIGNATURE):
         raise ValueError("it is not HDF5" if data else "it is empty")
     if len(data) > MAX_BYTES:
@@ -129,7 +130,7 @@ def _check_version(version: object, path: object) -> None:
         raise ModelError(
             f"{path}: format version {version} is newer than this catclf reads; upgrade catclf"
         )
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise ValueError(f"its format version is {version}")
 
 
@@ -144,41 +145,64 @@ def _feature_set(attributes: dict[str, Any], path: object) -> FeatureSet:
     return found
 
 
-def _head(group: h5py.Group, path: object) -> Head:
-    features = _feature_set({name: _plain(value) for name, value in group.attrs.items()}, path)
-    return head_for(features, _array(group, "w", (features.size,)), float(_array(group, "b", ())))
+def _stages(file: h5py.File, attributes: dict[str, Any], path: object) -> list[Stage]:
+    last = _stage(file, attributes, path)
+    if attributes["format_version"] > 1 and "stages" in attributes:
+        listed = rules.from_json(tuple[rules.Rules, ...], _json(attributes["stages"]))
+        groups = [hdf5.member(file, f"stage{number}") for number in range(1, len(listed))]
+        stages = [*(_stage(group, _attributes(group), path) for group in groups), last]
+        return [replace(stage, rules=own) for stage, own in zip(stages, listed, strict=True)]
+    if "screen" not in list(file):
+        return [last]
+    screen = _stage(group := hdf5.member(file, "screen"), _attributes(group), path)
+    return [version1.screen(screen, *_array(group, "band", (3,)).tolist()), last]
 
 
-def _write_head(group: h5py.Group, head: Head) -> None:
-    _write_array(group, "w", head.w)
-    _write_number(group, "b", head.b)
+def _stage(group: h5py.Group, attributes: dict[str, Any], path: object) -> Stage:
+    """With the values of version 1 for whatever the group lacks."""
+    stage = version1.untrained(_feature_set(attributes, path))
+    own = {
+        name: _array(group, name, old.shape).astype(old.dtype) if name in list(group) else old
+        for name, old in stage.features.own_weights.items()
+    }
+    w, b = _array(group, "w", stage.w.shape), float(_array(group, "b", ()))
+    return Stage(stage.features.with_own_weights(own), w, b, stage.rules)
 
 
-def _record(file: h5py.File, attributes: dict[str, Any], size: int) -> Record:
+def _write_stage(group: h5py.Group, stage: Stage) -> None:
+    _write_number(group, "b", stage.b)
+    for name, values in ({"w": stage.w} | stage.features.own_weights).items():
+        _write_array(group, name, values)
+
+
+def _record(file: h5py.File, attributes: dict[str, Any]) -> Record:
     curve = [(float(x), float(y)) for x, y in _json(attributes.get("curve", "[]"))]
     descended = attributes.get("solver") == "gd"
     return Record(
-        settings={
-            name: value
-            for name, value in attributes.items()
-            if name not in (*IDENTITY, *SPLITS, "curve", "evidence", CHECKSUMS)
-            and value is not None
-        },
+        settings={n: v for n, v in attributes.items() if n not in NOT_SETTINGS and v is not None},
         scores={split: _metrics(attributes[split]) for split in SPLITS if split in attributes},
         evidence={
             split: Evidence(max(1, float(cats)), max(1, float(others)))
             for split, (cats, others) in _json(attributes.get("evidence", "{}")).items()
         },
         fitted=_stored(file, "fitted").astype(np.uint64) if "fitted" in list(file) else None,
-        curvature=_curvature(file, size) if "hessian_root" in list(file) else None,
         descent=curve if descended else [],
         search=[] if descended else curve,
+        format_version=int(attributes["format_version"]),
     )
 
 
-def _curvature(file: h5py.File, size: int) -> Curvature:
-    root = _array(file, "hessian_root", (len(hdf5.dataset(file, "hessian_root")), size + 1))
-    return Curvature(root, float(_array(file, "hessian_floor", ())))
+def _hessian(data: bytes, path: object) -> Curvature:
+    """It is most of a model's file, and only teaching and saving need it."""
+    with _reporting(path), _open(data) as file:
+        shape = len(hdf5.dataset(file, "hessian_root")), len(hdf5.dataset(file, "w")) + 1
+        return Curvature(
+            _array(file, "hessian_root", shape), float(_array(file, "hessian_floor", ()))
+        )
+
+
+def _attributes(group: h5py.Group) -> dict[str, Any]:
+    return {name: _plain(value) for name, value in group.attrs.items()}
 
 
 def _checksum(text: object) -> int:

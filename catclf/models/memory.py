@@ -15,7 +15,7 @@ from catclf.images import formats
 from catclf.images.picture import Picture
 from catclf.inputs import files
 from catclf.inputs.items import READING_VERSION, Item
-from catclf.scoring.scorers import Score, Scorer, TwoStage, stages
+from catclf.scoring.stages import Score, Scorer
 from catclf.video.looks import score_media
 
 if TYPE_CHECKING:
@@ -34,11 +34,11 @@ class Memory(ExitStack):
         self._opened: tuple[Cache | None, bytes] | None = None
 
     def score(self, item: Item) -> Score:
-        path, features = item.content, stages(self._scorer)[0].features
+        path, features = item.content, self._scorer.stages[0].features
         if features.network and isinstance(path, str) and not path.startswith(("/dev/", "/proc/")):
             with self._lock:
                 if self._opened is None:
-                    self._opened = self.enter_context(cache_for(features)), _identity(self._scorer)
+                    self._opened = self.enter_context(cache_for(features)), self._scorer.digest()
             cache, model = self._opened
             with suppress(OSError, ValueError):  # opening it again will say what is wrong
                 if cache and stat.S_ISREG(os.stat(path).st_mode):
@@ -54,7 +54,8 @@ class Memory(ExitStack):
         known = cache.get(place)
         content = known or files.digest(file, item.name)
         # The suffix can decide how a file is read.
-        key = sha256(model, content, os.fsencode(formats.suffix(item.name)))
+        reading = f"{__version__} {READING_VERSION} {formats.suffix(item.name)}"
+        key = sha256(model, content, os.fsencode(reading))
         if kept := cache.get(key):
             z, box, moment = json.loads(kept)
             score = Score(z, box and tuple(box), moment)
@@ -75,18 +76,3 @@ class Memory(ExitStack):
         with item.open() as media:
             score = score_media(media, self._scorer, self._threshold).score
             return score, isinstance(media, Picture) or media.damage.reason is None
-
-
-def _identity(scorer: Scorer) -> bytes:
-    parts: list[object] = [
-        __version__,
-        READING_VERSION,
-        scorer.band if isinstance(scorer, TwoStage) else "",
-    ]
-    for stage in stages(scorer):
-        parts += [
-            stage.features.network and stage.features.network.version,
-            stage.w.tolist(),
-            stage.b,
-        ]
-    return sha256(repr(parts).encode())

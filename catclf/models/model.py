@@ -18,7 +18,7 @@ from catclf.models import file, verdict
 from catclf.models.memory import Memory
 from catclf.models.record import Record
 from catclf.scoring import regions
-from catclf.scoring.scorers import Head, Scorer, stages
+from catclf.scoring.stages import Scorer
 
 Label = Literal["cat", "non-cat"]
 
@@ -72,21 +72,16 @@ class Model:
     record: Record = field(default_factory=Record, repr=False)
 
     @property
-    def head(self) -> Head:
-        """The stage that has the last word."""
-        return stages(self.scorer)[-1]
-
-    @property
     def features(self) -> FeatureSet:
-        return self.head.features
+        return self.scorer.stages[-1].features
 
     @property
     def w(self) -> np.ndarray:
-        return self.head.w
+        return self.scorer.stages[-1].w
 
     @property
     def b(self) -> float:
-        return self.head.b
+        return self.scorer.stages[-1].b
 
     @property
     def settings(self) -> dict[str, str | int | float]:

@@ -1,5 +1,6 @@
 """What a model remembers of its training."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from catclf.maths.curvature import Curvature
 from catclf.maths.metrics import Metrics
 
+FORMAT_VERSION = 2
 SPLITS = ("train", "validation", "test", "test_unseen", "before", "test_before")
 Points = list[tuple[float, float]]
 
@@ -25,9 +27,10 @@ class Record:
     scores: dict[str, Metrics] = field(default_factory=dict)  # by split
     evidence: dict[str, Evidence] = field(default_factory=dict)  # by split
     fitted: np.ndarray | None = None  # the training pictures' digests
-    curvature: Curvature | None = None  # the fit's Hessian, which lets teaching keep what it knew
+    load_hessian: Callable[[], Curvature] | None = None  # lets teaching keep what it knew
     descent: Points = field(default_factory=list)  # the cost by step of gradient descent
     search: Points = field(default_factory=list)  # the validation loss by penalty
+    format_version: int = FORMAT_VERSION  # of the file that it was read from
 
     @property
     def repeats(self) -> int:

@@ -62,7 +62,7 @@ def _of_teaching(record: Record, split: str, features: str, notes: list[str]) ->
         outcome = f"It may be better than before, but there were too few to tell: {changes}."
     else:
         outcome = f"It is better than the model that it started from: {changes}."
-    if record.curvature is None:
+    if record.load_hessian is None:
         notes.append(
             "The earlier model kept no Hessian, so this one may have lost some of what that knew; "
             "training on the old and new pictures together is safer."

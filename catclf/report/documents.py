@@ -34,7 +34,7 @@ def of_evaluation(evaluation: Evaluation, path: str) -> dict[str, Any]:
 def of_model(model: Model, path: str) -> dict[str, Any]:
     return model.settings | {
         "model": as_utf8(path),
-        **file.identity(model.features),
+        **file.identity(model.features, model.record.format_version),
         **dict.fromkeys(SPLITS),
         **{name: asdict(metrics) for name, metrics in model.scores.items()},
         "curve": model.record.descent or model.record.search,

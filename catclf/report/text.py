@@ -4,7 +4,6 @@ from catclf._support.escaping import printable, printable_path
 from catclf._support.words import percent
 from catclf.evaluation import Evaluation
 from catclf.maths.metrics import CELLS, Metrics
-from catclf.models import file
 from catclf.models.model import Model, label_of
 from catclf.models.verdict import Verdict
 from catclf.report import wording
@@ -53,7 +52,7 @@ def of_evaluation(evaluation: Evaluation, path: str) -> list[str]:
 
 def of_model(model: Model, path: str) -> list[str]:
     return [
-        f"Model      {printable_path(path)} (format version {file.FORMAT_VERSION})",
+        f"Model      {printable_path(path)} (format version {model.record.format_version})",
         f"Revision   {model.features.revision}",
         *_model_text(model, []),
     ]

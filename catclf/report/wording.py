@@ -4,7 +4,6 @@ from catclf._support.words import count
 from catclf.evaluation import Evaluation, Findings, conflicting
 from catclf.maths.metrics import Metrics
 from catclf.models.model import Model
-from catclf.scoring.scorers import stages
 
 TITLES = {
     "train": "Training images (fitted)",
@@ -71,7 +70,7 @@ def data_notes(findings: Findings) -> list[str]:
 
 
 def features(model: Model) -> str:
-    *screens, head = (stage.features for stage in stages(model.scorer))
+    *screens, head = (stage.features for stage in model.scorer.stages)
     each = f" for each of {head.patches} patches" if head.patches > 1 else ""
     after = "".join(f", where {screen.name} is unsure" for screen in screens)
     return f"{head.name}, {head.size:,} values{each}{after}"

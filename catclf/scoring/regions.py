@@ -12,11 +12,14 @@ def as_map(scores: np.ndarray) -> np.ndarray:
     return scores.reshape(math.isqrt(scores.size), -1)
 
 
-def around_peak(scores: np.ndarray, cut_off: float, reach: int = 1) -> Box:
-    """The box of the best cell, and of those at `cut_off` or more that chain to it.
+def around_peak(
+    scores: np.ndarray, top: float, min_score: float = -math.inf, reach: int = 1
+) -> Box:
+    """The box of the best cell, and of those in the `top` share of the range that chain to it.
 
     A chain's steps are at most `reach` cells, so a look-alike across the room is left out.
     """
+    cut_off = max(scores.max() - top * np.ptp(scores), min_score)
     n, (row, column) = len(scores), divmod(int(scores.argmax()), len(scores))
     hot = {(y, x) for y, x in np.argwhere(scores >= cut_off).tolist()} - {(row, column)}
     steps = list(product(range(-reach, reach + 1), repeat=2))

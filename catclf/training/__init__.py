@@ -15,6 +15,8 @@ from catclf.evaluation import Findings, Mistake, Scored
 from catclf.features.sets import PIXELS, by_name
 from catclf.maths import folds
 from catclf.models.model import Model, label_of
+from catclf.scoring import version1
+from catclf.scoring.stages import Scorer
 from catclf.training import fitters
 from catclf.training.options import Options
 from catclf.video.looks import score_media
@@ -37,7 +39,8 @@ class Training:
 
 def run(data: str | os.PathLike[str], options: Options, progress: Progress = silent) -> Training:
     start = options.start
-    features = start.features if start else by_name(options.features or PIXELS.name)
+    untrained = version1.untrained(by_name(options.features or PIXELS.name))
+    features = (start or untrained).features
     dataset = layouts.discover(os.fspath(data), options.cat)
     if dataset.train is None:
         raise DataError(f"{data}: has no train/ split; add one, or pass the folder to be fitted")
@@ -46,7 +49,7 @@ def run(data: str | os.PathLike[str], options: Options, progress: Progress = sil
     train = samples.load(dataset.train, features, progress)
 
     tied = groups.ties(train)
-    grouping = groups.of(train, features, tied)
+    grouping = groups.of(train, tied)
     if start:
         from catclf.training import teaching
 
@@ -55,18 +58,19 @@ def run(data: str | os.PathLike[str], options: Options, progress: Progress = sil
     else:
         _check_both_classes(dataset.train.path, train.examples)
         held_out = folds.assign(train.y, grouping.clusters, options.seed)
-        fit = fitters.fit(train, features, held_out, options, progress)
-    scored = {"train": Scored.of(train, fit.fitted, grouping.groups)}
-    if fit.held_out is not None:
-        scored["validation"] = Scored.of(train, fit.held_out, grouping.groups)
+        fit = fitters.fit(train, held_out, options, progress)
+    scorer = Scorer((fit.stage,))
+    scored = {"train": Scored(train.examples, fit.train_scores, grouping.groups)}
+    if fit.held_out_scores:
+        scored["validation"] = Scored(train.examples, fit.held_out_scores, grouping.groups)
 
     if dataset.test:
-        score = partial(score_media, scorer=fit.head)
+        score = partial(score_media, scorer=scorer)
         test = samples.scored(dataset.test, score, features, features.side, progress)
         both = groups.ties(train, test)  # `tied` leaves the test out, so that it sways no choice
-        own = groups.of(test, features, both.last(len(test.y))).groups
-        scored["test"] = Scored.of(test, test.results, own)
-        if (unseen := ~groups.seen(test, train, features, both)).any():
+        own = groups.of(test, both.last(len(test.y))).groups
+        scored["test"] = Scored(test.examples, test.results, own)
+        if (unseen := ~groups.seen(test, train, both)).any():
             scored["test_unseen"] = scored["test"].only(unseen)
         findings = Findings.of(both, train, test)
     else:
@@ -94,7 +98,7 @@ def run(data: str | os.PathLike[str], options: Options, progress: Progress = sil
         evidence={split: part.evidence for split, part in scored.items()},
         fitted=np.array(sorted(set(digests.tolist())), np.uint64),
     )
-    return Training(Model(fit.head, record), os.fspath(data), fit.costs, scored, findings)
+    return Training(Model(scorer, record), os.fspath(data), fit.costs, scored, findings)
 
 
 def _check_both_classes(path: str, examples: list[Example]) -> None:

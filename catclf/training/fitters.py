@@ -1,20 +1,21 @@
-"""Fit a scorer by the method that suits its features, and score each image with and without it."""
+"""Fit a stage by the method that suits its features, and score each image with and without it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from catclf._support.progress import Progress
-from catclf.datasets import samples
+from catclf.datasets.samples import Samples, revisit
 from catclf.errors import TrainingError
-from catclf.features.sets import FeatureSet
 from catclf.maths import bags, fitting, folds
 from catclf.maths.conjugate import NotConverged
 from catclf.maths.curvature import Curvature
 from catclf.maths.descent import Diverged
 from catclf.models.record import Record
-from catclf.scoring.scorers import Head, Linear, Score, head_for
+from catclf.scoring import version1
+from catclf.scoring.stages import Score, Stage
 from catclf.training.options import Options
 
 LEARNING_RATE, ITERATIONS = 0.005, 2000
@@ -23,40 +24,28 @@ KEPT = 250_000  # values of a fit's Hessian, at most, in its model file
 
 @dataclass(frozen=True)
 class Fit:
-    head: Head
-    fitted: list[Score]
-    held_out: list[Score] | None  # each by the model that was fitted without that image's fold
+    stage: Stage
+    train_scores: list[Score]
+    held_out_scores: list[Score] | None  # each by a stage that was fitted without its image's fold
     record: Record
     costs: list[float] = field(default_factory=list)  # before every 100th step of descent
 
 
-def fit(
-    train: samples.Samples[None],
-    features: FeatureSet,
-    held_out: np.ndarray,
-    options: Options,
-    progress: Progress,
-) -> Fit:
-    method = _patchwise if features.patches > 1 else _linear
-    fit = method(train, features, held_out, options, progress)
-    settings = fit.record.settings
-    if not (features.network and settings["l2"]):  # pixels' would be huge, and show the pictures
+def fit(train: Samples[None], held_out: np.ndarray, options: Options, progress: Progress) -> Fit:
+    method = _patchwise if train.features.patches > 1 else _linear
+    fit = method(train, held_out, options, progress)
+    l2, balanced = float(fit.record.settings["l2"]), bool(fit.record.settings["balanced"])
+    if not (train.features.network and l2):  # pixels' Hessian would be huge, and show the pictures
         return fit
-    everyone = np.ones((len(train.y), 1), bool)
-    weight = folds.weights(train.y, everyone, balanced=bool(settings["balanced"]))[:, 0]
-    penalty = Curvature.ridge(features.size, float(settings["l2"]))
-    kept = curvature(fit.head, train.rows, weight, penalty)
-    return replace(fit, record=replace(fit.record, curvature=kept))
+    weight = folds.weights(train.y, np.ones((len(train.y), 1), bool), balanced=balanced)[:, 0]
+    kept = kept_hessian(fit.stage, train.rows, weight, Curvature.ridge(train.features.size, l2))
+    return replace(fit, record=replace(fit.record, load_hessian=kept))
 
 
 def _linear(
-    train: samples.Samples[None],
-    features: FeatureSet,
-    held_out: np.ndarray,
-    options: Options,
-    progress: Progress,
+    train: Samples[None], held_out: np.ndarray, options: Options, progress: Progress
 ) -> Fit:
-    problem = (features.vectors(train.rows)[:, 0], features.scale, train.y, held_out)
+    problem = (train.features.vectors(train.rows)[:, 0], train.features.scale, train.y, held_out)
     settings: dict[str, str | int | float] = {"balanced": True}
     rate, steps = options.learning_rate or LEARNING_RATE, options.iterations or ITERATIONS
     try:
@@ -64,12 +53,12 @@ def _linear(
             l2, balanced = options.l2 or 0.0, bool(options.balanced)
             settings = {"learning_rate": rate, "iterations": steps, "balanced": balanced}
             with progress("Descending", steps) as tick:
-                fitted = fitting.fit_gd(
+                result = fitting.fit_gd(
                     *problem, l2=l2, rate=rate, steps=steps, balanced=balanced, tick=tick
                 )
         else:
             with progress("Fitting", None) as tick:
-                fitted = fitting.fit_auto(*problem, l2=options.l2, tick=tick)
+                result = fitting.fit_auto(*problem, l2=options.l2, tick=tick)
     except Diverged as error:
         raise TrainingError(
             f"gradient descent diverged at learning rate {rate:g}: {error}; "
@@ -78,48 +67,47 @@ def _linear(
     except NotConverged as error:
         raise TrainingError(f"{error}; pass a higher --l2") from error
 
-    head = Linear(features, fitted.w, fitted.b)
-    return Fit(
-        head,
-        list(map(Score, head.logits(train.rows).tolist())),
-        None if fitted.out_of_fold is None else list(map(Score, fitted.out_of_fold.tolist())),
-        Record(settings | {"l2": fitted.l2}, descent=fitted.descent, search=fitted.search),
-        fitted.costs,
-    )
+    stage = replace(version1.untrained(train.features), w=result.w, b=result.b)
+    z = stage.patch_scores(train.rows)[:, 0] + stage.b
+    unseen = None if result.out_of_fold is None else list(map(Score, result.out_of_fold.tolist()))
+    record = Record(settings | {"l2": result.l2}, descent=result.descent, search=result.search)
+    return Fit(stage, list(map(Score, z.tolist())), unseen, record, result.costs)
 
 
 def _patchwise(
-    train: samples.Samples[None],
-    features: FeatureSet,
-    held_out: np.ndarray,
-    options: Options,
-    progress: Progress,
+    train: Samples[None], held_out: np.ndarray, options: Options, progress: Progress
 ) -> Fit:
-    data = bags.Bags(features.vectors(train.rows), features.scale)
+    data = bags.Bags(train.features.vectors(train.rows), train.features.scale)
     with progress("Fitting", None) as tick:
         thetas, l2, search = bags.fit(data, train.y, held_out, l2=options.l2, tick=tick)
-    head, *others = (head_for(features, theta[:-1], theta[-1]) for theta in thetas)
-    return Fit(
-        head,
-        answers(train, [head] * len(train.y), progress),
-        answers(train, [others[f] for f in held_out.argmax(axis=1)], progress) if others else None,
-        Record({"balanced": True, "l2": l2}, search=search),
-    )
+    stage, *by_fold = map(version1.untrained(train.features).with_weights, thetas)
+    scores = score_each(train, [stage] * len(train.y), progress)
+    unseen = score_held_out(train, by_fold, held_out, progress)
+    return Fit(stage, scores, unseen, Record({"balanced": True, "l2": l2}, search=search))
 
 
-def curvature(head: Head, rows: np.ndarray, weight: np.ndarray, penalty: Curvature) -> Curvature:
+def kept_hessian(
+    stage: Stage, rows: np.ndarray, weight: np.ndarray, penalty: Curvature
+) -> Callable[[], Curvature]:
     """The Hessian of a fit to these rows with that penalty, small enough for a model file."""
-    data = bags.Bags(head.features.vectors(rows), head.features.scale)
-    stiffness = data.stiffness(np.append(head.w, head.b), weight)
-    both = np.concatenate([penalty.root, stiffness], dtype=np.float32)
-    return Curvature.of(both, penalty.l2, KEPT // both.shape[1])
+    data = bags.Bags(stage.features.vectors(rows), stage.features.scale)
+    own = data.stiffness(np.append(stage.w, stage.b), weight)
+    both = np.concatenate([penalty.root, own], dtype=np.float32)
+    return partial(Curvature, *Curvature.of(both, penalty.l2, KEPT // both.shape[1]))
 
 
-def answers(train: samples.Samples[None], heads: Sequence[Head], progress: Progress) -> list[Score]:
-    """What `predict` would say of each image with its own head, closer look included."""
-    scores = [head.first_look(row) for head, row in zip(heads, train.rows, strict=True)]
-    unsure = [i for i, head in enumerate(heads) if not head.is_final(scores[i])]
-    jobs = [(train.examples[i], heads[i].score) for i in unsure]
-    for i, score in zip(unsure, samples.revisit(jobs, heads[0].features, progress), strict=True):
+def score_held_out(
+    train: Samples[None], by_fold: list[Stage], held_out: np.ndarray, progress: Progress
+) -> list[Score] | None:
+    own = [by_fold[fold] for fold in np.nonzero(held_out)[1]]
+    return score_each(train, own, progress) if own else None
+
+
+def score_each(train: Samples[None], stages: list[Stage], progress: Progress) -> list[Score]:
+    """What `predict` would say of each image with its own stage, closer look included."""
+    scores = [stage.first_look(row)[0] for stage, row in zip(stages, train.rows, strict=True)]
+    unsure = [i for i, stage in enumerate(stages) if stage.may_search(scores[i].z)]
+    jobs = [(train.examples[i], stages[i].score) for i in unsure]
+    for i, score in zip(unsure, revisit(jobs, train.features, progress), strict=True):
         scores[i] = score
     return scores

@@ -17,7 +17,7 @@ from catclf.maths import bags
 from catclf.maths.curvature import Curvature
 from catclf.models.model import Model
 from catclf.models.record import Record
-from catclf.scoring.scorers import Head, Score, head_for
+from catclf.scoring.stages import Score, Stage
 from catclf.training import fitters
 from catclf.video.clips import Clip
 from catclf.video.looks import score_media
@@ -31,10 +31,10 @@ def teach(
     train: samples.Samples[None], start: Model, held_out: np.ndarray, progress: Progress
 ) -> fitters.Fit:
     """The result is `start`'s last stage alone, so that no screen can overrule a correction."""
-    features, m = start.features, len(train.y)
+    features, m, stage = start.features, len(train.y), start.scorer.stages[-1]
     old = np.append(start.w, start.b)
     rows, owners, weight = train.rows, np.arange(m), np.ones(m)
-    penalty = start.record.curvature or _guessed(start, train.rows)
+    penalty = load() if (load := start.record.load_hessian) else _guessed(start, train.rows)
 
     def solve(used: np.ndarray, theta: np.ndarray) -> np.ndarray:
         with progress("Fitting", None) as tick:
@@ -51,32 +51,25 @@ def teach(
     theta = old
     for round in range(ROUNDS):
         [theta] = solve(np.ones((1, m)), theta)
-        head = head_for(features, theta[:-1], theta[-1])
-        fitted = fitters.answers(train, [head] * m, progress)
-        wrong = np.flatnonzero(np.where(train.y, 1, -1) * [s.z for s in fitted] < MARGIN)
+        stage = stage.with_weights(theta)
+        scores = fitters.score_each(train, [stage] * m, progress)
+        wrong = np.flatnonzero(np.where(train.y, 1, -1) * [s.z for s in scores] < MARGIN)
         if not 0 < len(wrong) <= MOST_INSISTED or round == ROUNDS - 1:
             break
         weight[wrong] *= BOOST
         # The closer look has a say in the answer, so what it saw must be taught too.
-        jobs = [(train.examples[i], partial(_closer_rows, head)) for i in wrong]
-        if crops := [
-            (i, row)
-            for i, found in zip(wrong, samples.revisit(jobs, features, progress), strict=True)
-            for row in found
-        ]:
+        jobs = [(train.examples[i], partial(_closer_rows, stage)) for i in wrong]
+        found = samples.revisit(jobs, features, progress)
+        if crops := [(i, row) for i, own in zip(wrong, found, strict=True) for row in own]:
             kept = (np.arange(len(owners)) < m) | ~np.isin(owners, [i for i, _ in crops])
             rows = np.concatenate([rows[kept], [row for _, row in crops]])
             owners = np.r_[owners[kept], [i for i, _ in crops]]
 
-    unseen: list[Score] | None = None
-    if held_out.size:
-        others = [head_for(features, own[:-1], own[-1]) for own in solve(~held_out.T, old)]
-        unseen = fitters.answers(train, [others[f] for f in held_out.argmax(axis=1)], progress)
-    record = Record({"balanced": False, "l2": penalty.l2})
-    if start.record.curvature:
-        learnt = fitters.curvature(head, rows, weight[owners], penalty)
-        record = replace(record, curvature=learnt)
-    return fitters.Fit(head, fitted, unseen, record)
+    by_fold = list(map(stage.with_weights, solve(~held_out.T, old))) if held_out.size else []
+    unseen = fitters.score_held_out(train, by_fold, held_out, progress)
+    learnt = load and fitters.kept_hessian(stage, rows, weight[owners], penalty)
+    record = Record({"balanced": False, "l2": penalty.l2}, load_hessian=learnt)
+    return fitters.Fit(stage, scores, unseen, record)
 
 
 def compare(start: Model, scored: dict[str, Scored], progress: Progress) -> dict[str, int]:
@@ -97,8 +90,8 @@ def compare(start: Model, scored: dict[str, Scored], progress: Progress) -> dict
     return {"improved": sum(n > 0 for n in net), "worsened": sum(n < 0 for n in net)}
 
 
-def _closer_rows(head: Head, picture: Picture) -> list[np.ndarray]:
-    return [head.features.extract(picture, look.crop) for look in head.looks(picture)[1:]]
+def _closer_rows(stage: Stage, picture: Picture) -> list[np.ndarray]:
+    return [stage.features.extract(picture, look.crop) for look in stage.looks(picture)[1:]]
 
 
 def _guessed(start: Model, rows: np.ndarray) -> Curvature:

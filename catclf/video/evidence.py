@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from catclf.images.picture import Picture
-from catclf.scoring.scorers import Score
+from catclf.scoring.stages import Score
 from catclf.video.clock import Frame
 
 NEEDED = 1.5  # half a second at P(cat) = 0.95, or three seconds at 0.62

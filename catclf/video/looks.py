@@ -8,7 +8,7 @@ from typing import Protocol
 
 from catclf.images.picture import Picture
 from catclf.maths.metrics import THRESHOLD
-from catclf.scoring.scorers import Score, Scorer
+from catclf.scoring.stages import Score, Scorer
 from catclf.video import evidence
 from catclf.video.clock import Frame
 from catclf.video.damage import Damage
@@ -88,7 +88,7 @@ class Follower:
 
     def _is_worth_a_look(self, changed: Picture) -> bool:
         """A scene that never rests runs out of spare looks, and then has to surprise."""
-        self._glance, is_final = self._scorer.glance(changed)
+        self._glance, is_final = self._scorer.quick_logit(changed)
         usual = self._glance if self._usual_glance is None else self._usual_glance
         self._usual_glance = usual + (self._glance - usual) / 5
         rise, fall = self._glance - usual, self._held_glance - self._glance

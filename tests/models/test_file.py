@@ -22,6 +22,7 @@ from support import (
     ROOT,
     classes,
     course_file,
+    logit,
     pixels,
     probabilities,
     refusal,
@@ -32,13 +33,14 @@ from support import (
 import catclf
 
 TWO_STAGE = 1e-3 if platform.machine() in ("x86_64", "AMD64") else 0.5  # 8-bit steps
+BOX = {"top": 1, "min_score": 0, "reach": 1}
 STORED = ROOT / "tests" / "reference"
 
 
 def test_the_two_line_formula_gives_what_predict_prints(model):
     with h5py.File("catclf.h5") as file:
         w, b, attributes = file["w"][()], file["b"][()], dict(file.attrs)
-    assert attributes.items() >= {"format": "catclf", "format_version": 1}.items()
+    assert attributes.items() >= {"format": "catclf", "format_version": 2}.items()
     assert attributes["features"] == "pixels"
     for path in (CAT, OTHER):
         x = pixels(path).reshape(-1) / 255
@@ -72,12 +74,14 @@ def test_saving_and_loading_lose_nothing(model):
     assert catclf.load("again.h5").w.tolist() == model.w.tolist()
 
 
-def test_a_file_with_only_the_required_parts_works():
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_file_with_only_the_required_parts_works(version):
     with h5py.File("catclf.h5", "w") as file:
         file["w"], file["b"] = np.zeros((12288, 1), "f4"), [0]
-        file.attrs.update(format="catclf", format_version=1, features="pixels")
+        file.attrs.update(format="catclf", format_version=version, features="pixels")
     assert run("predict", CAT).out == f"cat\t0.5000\t{CAT}\n"
     assert "Not measured" in run("info").out
+    assert run_json("info")["format_version"] == version
     assert run_json("evaluate", classes(), "--report", "a.html")["accuracy"] == 0.5
 
 
@@ -85,7 +89,14 @@ def test_a_file_with_only_the_required_parts_works():
     ("name", "value", "cause"),
     [
         ("format", "keras", "some other HDF5 file"),
-        ("format_version", 2, "version 2 is newer"),
+        ("format_version", 3, "version 3 is newer"),
+        ("stages", "[]", "not a usable"),
+        ("stages", "[{}]", "not a usable"),
+        ("stages", json.dumps([{"box": BOX}] * 2), "no 'stage1'"),
+        ("stages", json.dumps([{"box": BOX | {"reach": 10**6}}]), "not from 0 to 16"),
+        ("stages", json.dumps([{"box": BOX | {"top": "all"}}]), "not a usable"),
+        ("stages", json.dumps([{"box": BOX, "colour": 1}]), "colour"),
+        ("stages", json.dumps([{"box": BOX, "go_on": [{"logits": [0, 1]}] * 9}]), "over 8"),
         ("features", "resnet", "unknown features 'resnet'"),
         ("features_revision", "0", "revision 0"),
         ("validation", "{}", "not a usable"),
@@ -112,6 +123,31 @@ def test_bad_contents_get_one_line(name, value, cause, model):
     line = refusal("predict", CAT)
     assert line.startswith("catclf: catclf.h5: ")
     assert cause in line
+
+
+def test_three_stages_pass_their_answers_on():
+    rules = {"box": BOX, "go_on": [{"logits": [-5, 5]}], "weight": 0.5, "floor": -1}
+    with h5py.File("catclf.h5", "w") as file:
+        file.attrs.update(format="catclf", format_version=2, stages=json.dumps([rules] * 3))
+        for group, b in (
+            (file.create_group("stage1"), -4),
+            (file.create_group("stage2"), 3),
+            (file, 1),
+        ):
+            group["w"], group["b"], group.attrs["features"] = np.zeros(12288), b, "pixels"
+    catclf.load("catclf.h5").save("again.h5")
+    assert logit(probabilities("-m", "again.h5", CAT)) == pytest.approx(1 + 0.5 * (3 + 0.5 * -1))
+
+
+def test_a_damaged_hessian_stops_only_teaching_and_saving(network):
+    network("mobilenet-448")
+    data = bytearray((ROOT / "catclf" / "models" / "builtin-fast.h5").read_bytes())
+    data[len(data) // 2] ^= 1
+    Path("a.h5").write_bytes(data)
+    assert probabilities("-m", "a.h5", CAT) == probabilities("-m", "builtin-fast", CAT)
+    assert "a.h5: not a usable" in refusal("train", classes(), "--from", "a.h5")
+    with pytest.raises(catclf.ModelError):
+        catclf.load("a.h5").save("b.h5")
 
 
 def test_truncated_foreign_and_missing_files(model):
@@ -144,7 +180,7 @@ def test_damage_gives_an_error_or_the_same_weights(data):
         found = catclf.load("a.h5")
     except catclf.ModelError:
         return
-    assert (found.w.tolist(), found.b) == (intact.w.tolist(), intact.b)
+    assert found.scorer.digest() == intact.scorer.digest()
 
 
 def test_a_model_loads_while_another_program_has_it_locked(model):

@@ -11,6 +11,7 @@ import catclf
 from catclf.features.networks import Network
 from catclf.inputs import files
 from catclf.models import memory
+from catclf.scoring.stages import Scorer
 
 
 @pytest.fixture
@@ -43,8 +44,15 @@ def test_a_changed_file_or_model_gets_no_stale_answer(counted):
             model.predict("a.bmp")[0].probability
             == model.predict(Image.open(source))[0].probability
         )
-    other = replace(model, scorer=replace(model.scorer, b=model.b + 1))
-    assert other.predict("a.bmp")[0].probability > model.predict("a.bmp")[0].probability
+    [stage], [before] = model.scorer.stages, model.predict("a.bmp", threshold=0)
+    locator = 2 * stage.features.own_weights["locator"]
+    for change in (
+        {"b": stage.b + 1},
+        {"features": stage.features.with_own_weights({"locator": locator})},
+        {"rules": stage.rules._replace(box=stage.rules.box._replace(min_score=-99))},
+    ):
+        other = replace(model, scorer=Scorer((replace(stage, **change),)))
+        assert repr(other.predict("a.bmp", threshold=0)) != repr([before])
 
 
 def test_nothing_is_kept_of_a_stream(counted):

@@ -9,6 +9,7 @@ from reference.record_answers import FOLDER, answers
 from support import logit
 
 import catclf
+from catclf.scoring import version1
 
 # The 8-bit network gives the same bits on every x86 processor. Others are not known to.
 LOGIT, EDGE = (2e-3, 2e-4) if platform.machine() in ("x86_64", "AMD64") else (0.7, 1)
@@ -32,3 +33,15 @@ def _networks(network):
 @pytest.mark.parametrize("name", NAMES)
 def test_small_large_and_doubtful_pictures(name):
     check(catclf.load(FOLDER / f"{name}.h5"), name)
+
+
+@pytest.mark.parametrize("name", ["v1-builtin", "v1-mobilenet-448"])
+def test_saved_again_a_model_needs_nothing_of_version_1(name, monkeypatch):
+    catclf.load(FOLDER / f"{name}.h5").save("again.h5")
+    np.save("locator.npy", 0.7 * np.load(version1.LOCATOR))
+    monkeypatch.setattr(version1, "LOCATOR", "locator.npy")
+    with pytest.raises(AssertionError):
+        check(catclf.load(FOLDER / f"{name}.h5"), name)
+    for literal in "PATCHES", "ONE_VECTOR", "SCREEN_WEIGHT", "SCREEN_FLOOR":
+        monkeypatch.setattr(version1, literal, None)
+    check(catclf.load("again.h5"), name)

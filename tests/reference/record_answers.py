@@ -14,10 +14,33 @@ import catclf
 FOLDER = Path(__file__).parent
 # Between them, these notice a change of 30% in any one number that decides an answer.
 SEEDS = {
-    "patches": [4, 5, 6, 10, 15, 18, 25, 37, 40, 42, 67, 96],
+    "patches": [
+        0,
+        2,
+        4,
+        5,
+        6,
+        10,
+        14,
+        15,
+        18,
+        25,
+        37,
+        40,
+        42,
+        46,
+        67,
+        69,
+        95,
+        96,
+        130,
+        140,
+        168,
+        236,
+    ],
     "two-stage": [0, 1, 2, 3],
-    "builtin": [0, 1, 2, 3],
-    "mobilenet-448": [0, 1, 2],
+    "builtin": [0, 1, 2, 3, 6, 9, 11, 13, 94],
+    "mobilenet-448": [0, 1, 2, 507],
 }
 
 

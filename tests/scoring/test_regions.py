@@ -9,9 +9,10 @@ from catclf.scoring import regions
 def test_the_box_holds_the_peak_and_leaves_out_a_far_look_alike():
     scores = np.zeros((8, 8))
     scores[1:3, 4:7], scores[2, 5], scores[7, 0] = 5, 9, 8
-    assert regions.around_peak(scores, 4) == (4 / 8, 1 / 8, 7 / 8, 3 / 8)
-    assert regions.around_peak(scores, 99) == (5 / 8, 2 / 8, 6 / 8, 3 / 8)
-    assert regions.around_peak(regions.without(scores, (0.5, 0, 1, 0.5)), 4) == (0, 7 / 8, 1 / 8, 1)
+    assert regions.around_peak(scores, 0.6) == (4 / 8, 1 / 8, 7 / 8, 3 / 8)
+    assert regions.around_peak(scores, 1, min_score=99) == (5 / 8, 2 / 8, 6 / 8, 3 / 8)
+    rest = regions.without(scores, (0.5, 0, 1, 0.5))
+    assert regions.around_peak(rest, 0.6) == (0, 7 / 8, 1 / 8, 1)
 
 
 @given(row=st.integers(0, 15), column=st.integers(0, 15), width=st.integers(500, 4000))

@@ -74,7 +74,8 @@ def test_the_box_is_in_the_upright_picture_and_in_the_api(shared):
 
 
 def test_the_second_network_is_left_alone_until_a_picture_needs_it(shared, tmp_path):
-    [graph] = Path(os.environ["CATCLF_CACHE"]).glob("mobilenet_scene*.onnx")
+    version = catclf.load("builtin-fast").features.version
+    [graph] = Path(os.environ["CATCLF_CACHE"]).glob(f"{version}*")
     (tmp_path / graph.name).symlink_to(graph)
     env = {"CATCLF_CACHE": str(tmp_path), "CATCLF_WEIGHTS": str(tmp_path)}
     photos = sorted((shared / "scenes" / "train" / "cat").iterdir())[::20]

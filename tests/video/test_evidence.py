@@ -11,7 +11,7 @@ from support import scene
 
 from catclf.images.picture import Picture
 from catclf.images.stills import decoded
-from catclf.scoring.scorers import Glance, Score
+from catclf.scoring.stages import Score
 from catclf.video import evidence
 from catclf.video.clock import Clock, LiveClock, Stamped
 from catclf.video.damage import Damage
@@ -24,12 +24,12 @@ SCENES = [scene((48, 48), seed) for seed in range(7)]
 
 
 class Known:
-    """A two-stage model whose glance is half of the answer."""
+    """A two-stage model whose quick logit is half of the answer."""
 
     looks = 0
 
-    def glance(self, picture):
-        return Glance(picture.z / 2, False)
+    def quick_logit(self, picture):
+        return picture.z / 2, False
 
     def score(self, picture):
         self.looks += 1

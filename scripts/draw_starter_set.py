@@ -1,4 +1,4 @@
-"""Draw the starter set. `python data/draw.py [FOLDER]` makes the same pictures every time."""
+"""Draw the starter set, the same every time: `python scripts/draw_starter_set.py [FOLDER]`."""
 
 import cmath
 import colorsys
@@ -192,4 +192,4 @@ def main(root: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent)
+    main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent.parent / "data")

@@ -42,7 +42,7 @@ class Photo:
         return "animal" if re.match(PORTRAITS, name) else "other"
 
 
-def published(data: Path) -> list[Photo]:
+def read_published(data: Path) -> list[Photo]:
     with open(data / "scenes-sources.csv") as file:
         boxes = {
             data / row["path"]: tuple(float(row[key]) for key in ("x0", "y0", "x1", "y1"))
@@ -53,7 +53,7 @@ def published(data: Path) -> list[Photo]:
     return [Photo(p, p.parent.name == "cat", boxes.get(p), n) for n, p in enumerate(paths)]
 
 
-def made(photos: list[Photo], folder: Path) -> list[Photo]:
+def make_harder(photos: list[Photo], folder: Path) -> list[Photo]:
     """Write the harder pictures into `folder`, the same ones every time."""
     if (listing := folder / "photos.pickle").exists():
         return pickle.loads(listing.read_bytes())

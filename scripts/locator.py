@@ -1,16 +1,9 @@
-"""Train the locator of the `mobilenet-448` features: `python locator.py DATA WORK`.
-
-It is a logistic regression that tells whether one of MobileNet's 14×10 cells lies in a cat's box.
-Saved models depend on the shipped one, so a new locator needs a feature set with a new name.
-"""
+"""The locator of `mobilenet-448`: a logistic regression for whether a cell lies in a cat's box."""
 
 import os
-import sys
-from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
-import scenes
 
 from catclf._support.parallel import ordered_map
 from catclf.features import graphs
@@ -45,9 +38,8 @@ def labelled_cells(photo, session):
     return cells.reshape(960, -1).T[chosen], inside.ravel()[chosen]
 
 
-def main(data, work):
-    photos, session = scenes.published(data), network()
-    photos += scenes.made(photos, work / "made")
+def train(photos):
+    session = network()
     usable = [photo for photo in photos if photo.box or not photo.is_cat]
     found = list(ordered_map(lambda photo: labelled_cells(photo, session), usable))
     X, y = map(np.concatenate, zip(*found, strict=True))
@@ -58,8 +50,4 @@ def main(data, work):
         start=np.zeros((1, 961)),
         penalty=Curvature.ridge(960, L2),
     )
-    np.save(graphs.LOCATOR, theta.astype(np.float32))
-
-
-if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    return theta.astype(np.float32)
