@@ -89,7 +89,7 @@ def plain_gd(data):
 
 def catclf_gd(data):
     """Not a peer: catclf's side of that row, which is the fit with no validation folds."""
-    from catclf.maths.fitting import fit_gd
+    from catclf.maths.linear import fit_gd
 
     rows, y = labelled(data)
     no_folds, start = np.zeros((len(y), 0), bool), time.perf_counter()

@@ -57,7 +57,9 @@ def folds(data: str, target: str) -> None:
     train = samples.load(layouts.discover(data).train, by_name("pixels"), silent)
     np.save(
         target,
-        folding.assign(train.y, groups.of(train, groups.ties(train)).clusters, seed=0),
+        folding.assign(
+            train.y, groups.group_similar(train, groups.known_links(train)).clusters, seed=0
+        ),
     )
 
 

@@ -8,9 +8,7 @@ import time
 import warnings
 from contextlib import suppress
 
-SIGNALS = [
-    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
-]
+SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 GRACE = 2.0  # seconds in which to unwind
 
 

@@ -12,18 +12,17 @@ import numpy as np
 from catclf._support.progress import Progress, silent
 from catclf.datasets import copies, groups, layouts, samples
 from catclf.datasets.examples import Example
-from catclf.datasets.groups import Ties
+from catclf.datasets.groups import KnownLinks
 from catclf.errors import DataError, ImageError
+from catclf.grading import verdict
+from catclf.grading.summary import EffectiveSize
 from catclf.images.picture import Box
 from catclf.maths import metrics
-from catclf.maths.logistic import sigmoid
-from catclf.models import verdict
 from catclf.models.model import Model, check_threshold
-from catclf.models.record import Evidence
 from catclf.scoring.stages import Score
 from catclf.video.looks import score_media
 
-MOST_SUSPECTS = 100
+MAX_SUSPECTS = 100
 
 
 class Mistake(NamedTuple):
@@ -34,7 +33,7 @@ class Mistake(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Scored:
+class ScoredSet:
     """Labelled images, each with a score and the number of its group."""
 
     examples: list[Example]
@@ -55,46 +54,46 @@ class Scored:
         return metrics.measure(self.z, self.y, self.groups, self.threshold)
 
     @property
-    def evidence(self) -> Evidence:
-        worths = (metrics.worth(self.groups[own]) for own in (self.y, ~self.y))
-        return Evidence(*(max(1, round(worth, 1)) for worth in worths))
+    def sizes(self) -> EffectiveSize:
+        sizes = (metrics.effective_size(self.groups[own]) for own in (self.y, ~self.y))
+        return EffectiveSize(*(max(1, round(size, 1)) for size in sizes))
 
     @cached_property
     def mistakes(self) -> list[Mistake]:
         """Each image that is called wrongly, the most confident first."""
-        return self._described(metrics.mistakes(self.z, self.y, self.threshold))
+        return self._as_mistakes(metrics.mistakes(self.z, self.y, self.threshold))
 
     @cached_property
     def suspects(self) -> list[Mistake]:
         """The images that are more likely labelled wrongly than called wrongly, the worst first."""
-        return self._described(metrics.disputed(self.z, self.y)[:MOST_SUSPECTS])
+        return self._as_mistakes(metrics.suspect_labels(self.z, self.y)[:MAX_SUSPECTS])
 
-    def _described(self, indices: np.ndarray) -> list[Mistake]:
-        return [
-            Mistake(
-                self.examples[i], p, None if self.y[i] else self.scores[i].box, self.scores[i].time
-            )
-            for i, p in zip(indices.tolist(), sigmoid(self.z[indices]).tolist(), strict=True)
-        ]
+    def _as_mistakes(self, indices: np.ndarray) -> list[Mistake]:
+        found = []
+        for i in indices.tolist():
+            example, score = self.examples[i], self.scores[i]
+            box = None if example.is_cat else score.box
+            found.append(Mistake(example, score.probability, box, score.time))
+        return found
 
-    def only(self, kept: np.ndarray) -> "Scored":
+    def only(self, kept: np.ndarray) -> "ScoredSet":
         examples, scores = list(compress(self.examples, kept)), list(compress(self.scores, kept))
-        return Scored(examples, scores, self.groups[kept], self.threshold)
+        return ScoredSet(examples, scores, self.groups[kept], self.threshold)
 
 
 @dataclass(frozen=True)
-class Findings:
+class DataFindings:
     """What reading the data showed about it."""
 
     skipped: list[ImageError]
     copies: list[list[Example]]  # sets with conflicting labels come first
 
     @staticmethod
-    def of(tied: Ties, *parts: samples.Samples[Any]) -> "Findings":
+    def collect(links: KnownLinks, *parts: samples.Samples[Any]) -> "DataFindings":
         examples = [example for part in parts for example in part.examples]
-        sets = [[examples[index] for index in indices] for indices in copies.sets(tied.copies)]
+        sets = [[examples[i] for i in indices] for indices in copies.copy_sets(links.copies)]
         sets.sort(key=conflicting, reverse=True)
-        return Findings([error for part in parts for error in part.skipped], sets)
+        return DataFindings([error for part in parts for error in part.skipped], sets)
 
 
 def conflicting(versions: list[Example]) -> bool:
@@ -105,17 +104,15 @@ def conflicting(versions: list[Example]) -> bool:
 class Evaluation:
     model: Model
     data: str
-    scored: Scored
-    fitted: int | None  # how many of the images the model was trained on, if it knows
-    unseen: Scored | None  # the others, less any that are versions of those
-    findings: Findings
+    scored: ScoredSet
+    trained_on: int | None  # how many of the images the model was trained on, if it knows
+    unseen: ScoredSet | None  # the others, less any that are versions of those
+    findings: DataFindings
 
     @property
     def verdict(self) -> verdict.Verdict:
-        scores, evidence = (
-            (self.unseen.metrics, self.unseen.evidence) if self.unseen else (None, None)
-        )
-        return verdict.of_evaluation(scores, evidence, self.fitted, self.model.features.name)
+        unseen = (self.unseen.metrics, self.unseen.sizes) if self.unseen else None
+        return verdict.grade_evaluation(unseen, self.trained_on, self.model.features.name)
 
 
 def run(
@@ -135,18 +132,19 @@ def run(
         )
     features = model.scorer.stages[0].features  # the ones that every picture gets
     score = partial(score_media, scorer=model.scorer, threshold=threshold)
-    images = samples.scored(split, score, features, model.features.side, progress)
-    tied = groups.ties(images)
-    scored = Scored(images.examples, images.results, groups.of(images, tied).groups, threshold)
+    images = samples.score_all(split, score, features, model.features.side, progress)
+    links = groups.known_links(images)
+    grouping = groups.group_similar(images, links)
+    scored = ScoredSet(images.examples, images.results, grouping.groups, threshold)
 
-    digests = model.record.fitted
-    known = np.isin(images.traits["digest"], [] if digests is None else digests)
+    digests = model.summary.digests
+    known = np.isin(images.fingerprints["digest"], [] if digests is None else digests)
     new = ~np.isin(scored.groups, scored.groups[known])
     return Evaluation(
         model,
         split.path,
         scored,
-        fitted=None if digests is None else int(known.sum()),
+        trained_on=None if digests is None else int(known.sum()),
         unseen=scored.only(new) if new.any() else None,
-        findings=Findings.of(tied, images),
+        findings=DataFindings.collect(links, images),
     )

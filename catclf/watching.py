@@ -1,8 +1,7 @@
-"""Watch clips and cameras side by side, and tell of each visit as it happens."""
+"""Watch clips and cameras side by side, and report each visit as it happens."""
 
 import math
 import os
-import queue
 import stat
 import threading
 from collections.abc import Callable, Iterator
@@ -10,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from queue import Empty, Queue
 from typing import IO, NamedTuple
 
 from catclf.errors import ImageError, OptionError
@@ -21,12 +21,12 @@ from catclf.models.model import Model, check_threshold
 from catclf.video import cameras, connections, containers
 from catclf.video.clips import Clip
 from catclf.video.feeds import Pipe
-from catclf.video.looks import Follower, Source
-from catclf.video.visits import Event, Visit, Visits
+from catclf.video.looks import FrameScorer, VideoSource
+from catclf.video.visits import Event, Visit, VisitTracker
 
 
-class Record(NamedTuple):
-    source: Source
+class VisitEvent(NamedTuple):
+    source: VideoSource
     event: Event
 
 
@@ -35,9 +35,9 @@ class Watch:
     model: Model
     threshold: float
     gap: float
-    _open: dict[Visit, Source] = field(default_factory=dict)
-    # What a thread tells: an event; a source's fault, or any other error; or that it is done.
-    _news: queue.Queue[Record | Exception | None] = field(default_factory=lambda: queue.Queue(4))
+    _open: dict[Visit, VideoSource] = field(default_factory=dict)
+    # From the threads: an event; a source's fault, or any other error; or that it is done.
+    _messages: Queue[VisitEvent | Exception | None] = field(default_factory=lambda: Queue(4))
 
     def __post_init__(self) -> None:
         check_threshold(self.threshold)
@@ -46,7 +46,7 @@ class Watch:
 
     def run(
         self, names: list[str], stdin: Callable[[], IO[bytes]]
-    ) -> Iterator[Record | ImageError]:
+    ) -> Iterator[VisitEvent | ImageError]:
         """Recordings take turns, and each live source has a thread. A bad source is yielded."""
         addresses = [name for name in names if connections.is_camera(name)]
         local = [name for name in names if name not in addresses]
@@ -63,46 +63,47 @@ class Watch:
 
         running = len(jobs)
         while running:
-            with suppress(queue.Empty):
-                match self._news.get(timeout=0.25):  # Windows hears no Ctrl-C in an endless wait
+            with suppress(Empty):
+                match self._messages.get(timeout=0.25):  # or Windows would not hear Ctrl-C
                     case None:
                         running -= 1
                     case ImageError() as fault:
                         yield fault
                     case Exception() as error:
                         raise error
-                    case Record(source, event) as record:
+                    case VisitEvent(source, event) as record:
                         if self._open.pop(event.visit, None) is None:
                             self._open[event.visit] = source
                         yield record
 
-    def close(self) -> Iterator[Record]:
+    def close(self) -> Iterator[VisitEvent]:
         """End the visits that are still open."""
         while self._open:
             visit, source = self._open.popitem()
-            yield Record(source, visit.departure())
+            yield VisitEvent(source, visit.departure())
 
     def _thread(self, job: Callable[[], None]) -> None:
         try:
             job()
         except Exception as error:
-            self._news.put(error)
-        self._news.put(None)
+            self._messages.put(error)
+        self._messages.put(None)
 
     def _stream(self, name: str, file: IO[bytes] | None) -> None:
         with faults.decoding(name):
             file = file or open(name, "rb")  # noqa: SIM115
-            head = b"" if stat.S_ISREG(os.fstat(file.fileno()).st_mode) else file.read(formats.HEAD)
+            is_file = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
+            head = b"" if is_file else file.read(formats.HEAD_BYTES)
         if containers.is_streamable(head):
             self._follow(Pipe(file, head, name))
         else:  # a file after all, or one that cannot be read until its end
-            self._recording(items.piped(file, name, head))
+            self._recording(items.stream_item(file, name, head))
 
     def _recordings(self, names: list[str]) -> None:
         for name in names:
-            found = [self._recording(item, os.path.isdir(name)) for item in items.found_in([name])]
+            found = [self._recording(i, os.path.isdir(name)) for i in items.find_items([name])]
             if not any(found):
-                self._news.put(ImageError(name, "no clips in this folder; check the path"))
+                self._messages.put(ImageError(name, "no clips in this folder; check the path"))
 
     def _recording(self, item: Item, in_folder: bool = False) -> bool:
         """Whether it was meant as a clip."""
@@ -115,16 +116,16 @@ class Watch:
                 else:
                     raise ImageError(item.name, "this is a still picture; use `catclf predict`")
         except ImageError as error:
-            self._news.put(error.detached())
+            self._messages.put(error.without_traceback())
         return True
 
-    def _follow(self, source: Source) -> None:
-        visits = Visits(self.threshold, self.gap)
+    def _follow(self, source: VideoSource) -> None:
+        visits = VisitTracker(self.threshold, self.gap)
         try:
-            for _, events in Follower(self.model.scorer, visits).follow(source):
+            for _, events in FrameScorer(self.model.scorer, visits).follow(source):
                 for event in events:
-                    self._news.put(Record(source, event))
+                    self._messages.put(VisitEvent(source, event))
         finally:
             for event in visits.end():
-                self._news.put(Record(source, event))
+                self._messages.put(VisitEvent(source, event))
         source.damage.judge(source.name, saw_cat=visits.any)

@@ -8,9 +8,9 @@ import safetensors.numpy
 from catclf._support.parallel import ordered_map
 from catclf.features import graphs
 from catclf.features.weights import MOBILENET
-from catclf.inputs.items import item_of
+from catclf.inputs.items import to_item
 from catclf.maths import bags
-from catclf.maths.curvature import Curvature
+from catclf.maths.hessian import Hessian
 
 L2 = 3000
 
@@ -27,7 +27,7 @@ def network():
 
 def labelled_cells(photo, session):
     """A sample of cells: as many inside a cat's box as outside, and fewer from a made picture."""
-    with item_of(photo.path, "").open() as picture:
+    with to_item(photo.path, "").open() as picture:
         [cells] = session.run(None, {"image": picture.view(448, short=320)[None]})
     left, top, right, bottom = photo.box or (0, 0, 0, 0)
     y, x = ((np.arange(n) + 0.5) / n for n in cells.shape[2:])
@@ -48,6 +48,6 @@ def train(photos):
         y * 1.0,
         np.ones((1, len(y))),
         start=np.zeros((1, 961)),
-        penalty=Curvature.ridge(960, L2),
+        penalty=Hessian.ridge(960, L2),
     )
     return theta.astype(np.float32)

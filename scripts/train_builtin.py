@@ -22,16 +22,16 @@ from catclf._support import cache
 from catclf._support.progress import silent
 from catclf.datasets import layouts, samples
 from catclf.datasets.examples import Example, Split
-from catclf.evaluation import Scored
+from catclf.evaluation import ScoredSet
 from catclf.features.sets import SETS
+from catclf.grading.summary import TrainingSummary
 from catclf.maths import bags, folds
-from catclf.maths.curvature import Curvature
+from catclf.maths.hessian import Hessian
 from catclf.models import file
 from catclf.models.model import Model
-from catclf.models.record import Record
 from catclf.scoring import regions, version1
 from catclf.scoring.stages import Scorer
-from catclf.training import fitters
+from catclf.training import fitting
 from catclf.video.looks import score_media
 
 SCREEN, PATCHES = "mobilenet-448", "patches"
@@ -48,7 +48,7 @@ BANDS_TO_TRY = list(product((-2.7, -2.55, -2.4), (1.2, 1.6, 2.1), [BAND[2]]))
 
 class Trained(NamedTuple):
     stages: list  # fitted on all pictures, and then without each fold
-    record: Record
+    summary: TrainingSummary
 
 
 class TrainingSet:
@@ -72,7 +72,7 @@ class TrainingSet:
         rows, owners = images.rows, np.arange(len(self.y))
         by_label = self.trusted * np.where(self.y, CAT_WEIGHT[name], 1)
         weight = by_label * np.where(self.is_published, 1, MADE_WEIGHT[name])
-        penalty = Curvature.ridge(features.size, L2[name])
+        penalty = Hessian.ridge(features.size, L2[name])
         thetas = self._solve(features, rows, owners, weight, penalty)
         if stage.rules.searches:
             crops, cropped = self._crops(list(map(stage.with_weights, thetas[1:])))
@@ -81,9 +81,11 @@ class TrainingSet:
             weight = np.r_[weight, (by_label * by_kind)[cropped]]
             thetas = self._solve(features, rows, owners, weight, penalty, thetas)
         stages = list(map(stage.with_weights, thetas))
-        hessian = fitters.kept_hessian(stages[0], rows, weight, penalty)
-        digests = np.unique(images.traits["digest"][self.is_published])
-        return Trained(stages, Record({"l2": L2[name]}, fitted=digests, load_hessian=hessian))
+        hessian = fitting.kept_hessian(stages[0], rows, weight, penalty)
+        digests = np.unique(images.fingerprints["digest"][self.is_published])
+        return Trained(
+            stages, TrainingSummary({"l2": L2[name]}, digests=digests, load_hessian=hessian)
+        )
 
     def _solve(self, features, rows, owners, weight, penalty, start=None):
         """θ for all pictures, then for each fold. Row i is a view of picture `owners[i]`."""
@@ -109,7 +111,7 @@ class TrainingSet:
             (example, partial(crops_of, by_fold[fold], photo.is_cat and photo.box))
             for example, fold, photo in zip(self.examples, self.fold, self.photos, strict=True)
         ]
-        found = samples.revisit(jobs, by_fold[0].features, silent)
+        found = samples.reopen(jobs, by_fold[0].features, silent)
         owners = np.repeat(np.arange(len(found)), list(map(len, found)))
         return np.array([row for rows in found for row in rows]), owners
 
@@ -117,12 +119,12 @@ class TrainingSet:
         """The published photos, each by the one of these that belongs to its fold."""
         own = zip(self.published, self.fold, strict=False)
         jobs = [(example, scorers[fold].score) for example, fold in own]
-        return separate(self.published, samples.revisit(jobs, SETS[PATCHES], silent))
+        return separate(self.published, samples.reopen(jobs, SETS[PATCHES], silent))
 
 
 def separate(examples, scores):
     """These photos come from many people, so each counts as a group of its own."""
-    return Scored(examples, scores, np.arange(len(examples)))
+    return ScoredSet(examples, scores, np.arange(len(examples)))
 
 
 def remembered(path, compute):
@@ -137,10 +139,10 @@ def two_stage(screen, patches, band):
     return [Scorer((version1.screen(first, *band), second)) for first, second in pairs]
 
 
-def save(name, scorers, record, pictures, data):
+def save(name, scorers, summary, pictures, data):
     scorer, *by_fold = scorers
     features, split = scorer.stages[0].features, layouts.discover(str(data / "scenes")).test
-    test = samples.scored(
+    test = samples.score_all(
         split, partial(score_media, scorer=scorer), features, features.side, silent
     )
     scores = {
@@ -151,8 +153,8 @@ def save(name, scorers, record, pictures, data):
     count, (cats, _) = scores["train"].images, scores["train"].class_sizes
     settings = {"catclf_version": __version__, "images": count, "cats": cats, "groups": count}
     settings |= {"solver": "auto", "seed": 0, "folds": len(by_fold), "balanced": False}
-    record = replace(record, settings=record.settings | settings, scores=scores)
-    Model(scorer, record).save(Path(file.__file__).with_name(f"{name}.h5"))
+    summary = replace(summary, settings=summary.settings | settings, scores=scores)
+    Model(scorer, summary).save(Path(file.__file__).with_name(f"{name}.h5"))
     print(name, "held out:", scores["validation"].confusion)
 
 
@@ -169,8 +171,8 @@ def main(data, work):
         both = pictures.score(two_stage(screen, patches, band)[1:])
         print(f"{band}: passes on {np.mean(both.z != alone.z):.0%}, {len(both.mistakes)} mistakes")
     for name, trained in ("builtin-fast", screen), ("builtin-large", patches):
-        save(name, [Scorer((stage,)) for stage in trained.stages], trained.record, pictures, data)
-    save("builtin", two_stage(screen, patches, BAND), patches.record, pictures, data)
+        save(name, [Scorer((stage,)) for stage in trained.stages], trained.summary, pictures, data)
+    save("builtin", two_stage(screen, patches, BAND), patches.summary, pictures, data)
 
 
 if __name__ == "__main__":

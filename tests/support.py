@@ -125,5 +125,5 @@ def need(*programs):
 
 
 def view(source, side=64):
-    with items.item_of(source, "test").still() as picture:
+    with items.to_item(source, "test").still() as picture:
         return picture.view(side)

@@ -11,6 +11,7 @@ import typer.main
 from support import DRAWINGS, ROOT, code_blocks, doc_section, probabilities, run, run_json
 
 from catclf.cli.app import app
+from catclf.scoring import rules
 
 GROUP = typer.main.get_command(app)
 COMMANDS = {"catclf": GROUP} | {f"catclf {name}": c for name, c in GROUP.commands.items()}
@@ -73,10 +74,21 @@ def test_the_model_file_s_contents():
     with h5py.File("catclf.h5") as file:
         found = {*file, *file.attrs}
     with h5py.File(ROOT / "catclf" / "models" / "builtin.h5") as file:
-        found |= {*file}
+        found |= {*file, *file["stage1"]}
     run("train", DRAWINGS, "--from", "catclf.h5")
     with h5py.File("catclf.h5") as file:
         assert documented == found | {*file.attrs}
+
+
+def test_every_rule_of_a_stage_is_explained():
+    kinds = rules.Rules, rules.BoxRule, rules.Search, rules.When, rules.Zoom
+    assert quoted(doc_section("model-file.md", "Stages")) >= {n for k in kinds for n in k._fields}
+
+
+def test_the_architecture_lists_the_package():
+    listed = quoted(*(row[0] for row in rows((ROOT / "docs" / "architecture.md").read_text())))
+    found = [path for path in (ROOT / "catclf").iterdir() if not path.name.startswith("__")]
+    assert listed == {path.name + "/" * path.is_dir() for path in found}
 
 
 @pytest.mark.parametrize("page", ["python.md", "model-file.md"])

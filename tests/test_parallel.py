@@ -10,12 +10,14 @@ def test_results_keep_their_order_and_input_is_read_only_a_little_ahead():
     numbers = itertools.count()
     results = parallel.ordered_map(lambda number: -number, numbers)
     assert list(itertools.islice(results, 5000)) == list(range(0, -5000, -1))
-    assert next(numbers) <= 5000 + (parallel.AHEAD * parallel.workers() + 1) * parallel.BATCH
+    assert (
+        next(numbers) <= 5000 + (parallel.BATCHES_AHEAD * parallel.workers() + 1) * parallel.BATCH
+    )
 
 
 def test_items_that_hold_much_memory_do_not_pile_up():
     numbers = itertools.count()
-    results = parallel.ordered_map(abs, numbers, lambda _: parallel.MOST_BYTES)
+    results = parallel.ordered_map(abs, numbers, lambda _: parallel.MAX_BYTES)
     assert list(itertools.islice(results, 500)) == list(range(500))
     assert next(numbers) <= 502
 

@@ -62,9 +62,7 @@ def safe_name(text: str) -> str:
     parts = re.split("[?#]", address.rest)[0].split("/")
     plain = list(takewhile(PLAIN.fullmatch, parts))
     path = "/".join(plain if plain == parts else [*plain, HIDDEN])
-    fields = [
-        field[0] for field in CHANNEL_FIELD.finditer(address.rest) if PLAIN.fullmatch(field[2])
-    ]
+    fields = [f[0] for f in CHANNEL_FIELD.finditer(address.rest) if PLAIN.fullmatch(f[2])]
     return f"{address.scheme}://{address.host}{path}{'?' * bool(fields)}{'&'.join(fields)}"
 
 

@@ -13,7 +13,7 @@ from catclf.errors import WriteError, cause
 
 
 def write(path: str | os.PathLike[str], data: bytes) -> None:
-    with _beside(path) as (file, target):
+    with _temporary(path) as (file, target):
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
@@ -25,15 +25,16 @@ def write(path: str | os.PathLike[str], data: bytes) -> None:
 
 def write_new(path: str, data: bytes) -> str:
     """Under this name, or the first free one like it. Gives the name."""
-    with fresh(path) as (file, publish):
+    with new_file(path) as (file, publish):
         file.write(data)
         return next(name for name in numbered(path) if publish(name))
 
 
 @contextmanager
-def fresh(path: str) -> Iterator[tuple[IO[bytes], Callable[[str], bool]]]:
+def new_file(path: str) -> Iterator[tuple[IO[bytes], Callable[[str], bool]]]:
     """A file to fill, and a function that gives it a name beside `path`, if that name is free."""
-    with _beside(os.path.join(os.path.dirname(path), f".{os.urandom(6).hex()}"), path) as (file, _):
+    unused = os.path.join(os.path.dirname(path), f".{os.urandom(6).hex()}")
+    with _temporary(unused, path) as (file, _):
 
         def publish(name: str) -> bool:
             if not file.closed:
@@ -65,21 +66,20 @@ def check_folder(path: str) -> None:
     try:
         os.makedirs(path, exist_ok=True)
     except OSError as error:
-        raise WriteError(
-            f"{path}: cannot make this folder ({cause(error)}); choose another"
-        ) from error
-    with fresh(os.path.join(path, "")) as (file, _):
+        problem = f"cannot make this folder ({cause(error)})"
+        raise WriteError(f"{path}: {problem}; choose another") from error
+    with new_file(os.path.join(path, "")) as (file, _):
         file.write(b"\0")
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Fail now as `write` would fail later."""
-    with _beside(path) as (file, _):
+    with _temporary(path) as (file, _):
         file.write(b"\0")
 
 
 @contextmanager
-def _beside(
+def _temporary(
     path: str | os.PathLike[str], shown: str | None = None
 ) -> Iterator[tuple[IO[bytes], Path]]:
     """A temporary file beside the target, and the target with links resolved."""
@@ -93,9 +93,8 @@ def _beside(
         with open(temporary, "xb") as file:
             yield file, target
     except OSError as error:
-        raise WriteError(
-            f"{shown or path}: cannot write ({cause(error)}); choose another path"
-        ) from error
+        problem = f"cannot write ({cause(error)})"
+        raise WriteError(f"{shown or path}: {problem}; choose another path") from error
     finally:
         with suppress(OSError):
             temporary.unlink()

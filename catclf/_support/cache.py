@@ -40,15 +40,12 @@ class Cache:
         self._is_locked = False
 
     def __enter__(self) -> "Cache":
+        file = self._path / "cache.db"
         for _ in range(2):  # the first try removes a damaged store
             with self._ignoring_faults():
                 self._path.mkdir(0o700, parents=True, exist_ok=True)  # it describes users' pictures
-                self._store = sqlite3.connect(
-                    self._path / "cache.db",
-                    LOCK_WAIT,
-                    isolation_level=None,
-                    check_same_thread=False,
-                )
+                self._store = sqlite3.connect(file, LOCK_WAIT, check_same_thread=False)
+                self._store.isolation_level = None  # each statement commits itself
                 self._store.executescript(SET_UP.format(pages=MAX_BYTES // PAGE))
             if self._store or self._is_locked:
                 break
@@ -101,9 +98,7 @@ class Cache:
                             file.unlink()
                 if code.startswith("SQLITE_BUSY"):
                     self._is_locked = True
-                    log.warning(
-                        "%s: another program has it locked; going on without it", self._path
-                    )
+                    log.warning("%s: locked by another program; going on without it", self._path)
 
 
 def _checksum(key: bytes, value: bytes) -> bytes:

@@ -15,10 +15,10 @@ from catclf.errors import OptionError
 T = TypeVar("T")
 R = TypeVar("R")
 
-MOST_WORKERS = 16
-AHEAD = 4  # batches under way, for each worker
+MAX_WORKERS = 16
+BATCHES_AHEAD = 4  # batches under way, for each worker
 BATCH = 8
-MOST_BYTES = 200_000_000  # held by items that wait their turn
+MAX_BYTES = 200_000_000  # held by items that wait their turn
 CGROUP = Path("/sys/fs/cgroup")
 QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
 
@@ -36,7 +36,7 @@ def workers() -> int:
         with suppress(OSError, ValueError):  # no such file, or the quota is "max"
             quota, period = map(int, " ".join((CGROUP / n).read_text() for n in names).split())
             cores = min(cores or 1, math.ceil(quota / period)) if quota > 0 else cores
-    return min(cores or 1, MOST_WORKERS)
+    return min(cores or 1, MAX_WORKERS)
 
 
 def ordered_map(
@@ -46,19 +46,19 @@ def ordered_map(
     items, threads = iter(items), workers()
     # The first item runs here: one image needs no threads, and one-off set-up happens alone.
     yield from map(function, islice(items, 1))
-    pool, ahead = ThreadPoolExecutor(threads), AHEAD * threads
+    pool, ahead = ThreadPoolExecutor(threads), BATCHES_AHEAD * threads
     pending: deque[Future[list[R]]] = deque()
     held: deque[int] = deque()
-    heavy = 0
+    batch_bytes = 0
     try:
         for number in count():
             # Batches save hand-overs between threads, but a short job must still spread evenly.
-            size = 1 if heavy else min(BATCH, 1 + number // (4 * ahead))
+            size = 1 if batch_bytes else min(BATCH, 1 + number // (4 * ahead))
             if not (batch := list(islice(items, size))):
                 break
             pending.append(pool.submit(list, map(function, batch)))
-            held.append(heavy := sum(map(nbytes, batch)))
-            while pending and (len(pending) > ahead or sum(held) > MOST_BYTES or pending[0].done()):
+            held.append(batch_bytes := sum(map(nbytes, batch)))
+            while pending and (len(pending) > ahead or sum(held) > MAX_BYTES or pending[0].done()):
                 held.popleft()
                 yield from pending.popleft().result()
         while pending:

@@ -13,7 +13,7 @@ from catclf.cli import console
 from catclf.errors import CatclfError, OptionError, cause
 
 if TYPE_CHECKING:
-    from catclf.models.verdict import Verdict
+    from catclf.grading.verdict import Verdict
 
 DEFAULT_MODEL = "catclf.h5"
 
@@ -110,7 +110,7 @@ def train(
     """Fit a model, say how good it is, and save it."""
     from catclf import training
     from catclf.models import file
-    from catclf.report import documents, pages, text
+    from catclf.report import json_output, pages, text
     from catclf.training.options import Options
 
     chosen = getattr(context.get_parameter_source("features"), "name", "") != "DEFAULT"
@@ -131,9 +131,9 @@ def train(
     result = training.run(data, options, console.progress)
     result.model.save(model)
     if json:
-        console.show_json(documents.of_training(result, model))
+        console.show_json(json_output.training_json(result, model))
     else:
-        _summarise(text.of_training(result, model), result.model.verdict)
+        _summarise(text.training_text(result, model), result.model.verdict)
     if report is not None:
         from catclf.report import scores
 
@@ -189,15 +189,7 @@ def predict(
     if copy_to is not None and predicting.STDIN in inputs:
         raise OptionError("--copy-to needs files, not stdin; save the picture first")
     style = "none" if quiet else "json" if json else "csv" if csv else "text"
-    job = predicting.Job(
-        model_name=model,
-        threshold=threshold,
-        style=style,
-        only=only,
-        null=null,
-        copy_to=copy_to,
-        report=report,
-    )
+    job = predicting.Job(model, threshold, style, only, null, copy_to, report)
     raise typer.Exit(job.run(catclf.load(model), inputs, files_from))
 
 
@@ -243,7 +235,7 @@ def evaluate(
 ) -> None:
     """Score a model on labelled images."""
     from catclf import evaluation
-    from catclf.report import documents, pages, text
+    from catclf.report import json_output, pages, text
 
     loaded = catclf.load(model)
     if report is not None:
@@ -252,9 +244,9 @@ def evaluate(
         loaded, data, threshold=threshold, cat=cat or (), progress=console.progress
     )
     if json:
-        console.show_json(documents.of_evaluation(result, model))
+        console.show_json(json_output.evaluation_json(result, model))
     else:
-        _summarise(text.of_evaluation(result, model), result.verdict)
+        _summarise(text.evaluation_text(result, model), result.verdict)
     if report is not None:
         from catclf.report import scores
 
@@ -264,17 +256,17 @@ def evaluate(
 @app.command(epilog="\b\nExample:\n  catclf info -m builtin")
 def info(model: ModelPath = DEFAULT_MODEL, json: Json = False) -> None:
     """Show how a model was trained, and how it scored."""
-    from catclf.report import documents, text
+    from catclf.report import json_output, text
 
     loaded = catclf.load(model)
     if json:
-        console.show_json(documents.of_model(loaded, model))
+        console.show_json(json_output.model_json(loaded, model))
     else:
-        _summarise(text.of_model(loaded, model), loaded.verdict)
+        _summarise(text.model_text(loaded, model), loaded.verdict)
 
 
 def _summarise(lines: list[str], verdict: "Verdict") -> None:
-    console.complaints.summarise()
+    console.input_errors.summarise()
     colour = {"good": "green", "guessing": "red"}.get(verdict.grade, "yellow")
     console.show(*(console.coloured(x, colour) if x == verdict.text else x for x in lines))
 
@@ -289,7 +281,7 @@ def run() -> int:
     except console.OutputClosed:
         return 141  # what a shell reports of any program that SIGPIPE ends
     except CatclfError as error:
-        console.complaints.summarise()
+        console.input_errors.summarise()
         console.tell(str(error))
     except typer.TyperException as error:
         console.tell(f"{error.format_message().rstrip('.')}; see --help")

@@ -17,7 +17,7 @@ from catclf._support.progress import Tick, log, use_thread_lock
 from catclf.errors import ImageError, OptionError, WriteError, cause
 
 STDERR = 2
-NAMED = 5  # inputs that a terminal is told of for one cause
+MAX_NAMED = 5  # inputs that are named on a terminal, for each cause
 COLOURS = {"red": 31, "green": 32, "yellow": 33}
 
 
@@ -88,7 +88,7 @@ def progress(task: str, steps: int | None) -> Iterator[Tick]:
         yield bar.update
 
 
-class Complaints:
+class InputErrors:
     """Names each input that cannot be read. On a terminal, many of one cause get one summary."""
 
     def __init__(self) -> None:
@@ -97,7 +97,7 @@ class Complaints:
     def add(self, error: ImageError, message: str) -> None:
         reason = re.sub(r" \(.*\)|^\d+x\d+ ", "", error.reason)
         self._causes[reason] += 1
-        if self._causes[reason] <= NAMED or not on_terminal(sys.stderr):
+        if self._causes[reason] <= MAX_NAMED or not on_terminal(sys.stderr):
             tell(message)
 
     def summarise(self) -> None:
@@ -105,20 +105,20 @@ class Complaints:
         if causes.total() < 2 or not on_terminal(sys.stderr):
             return
         for reason, number in causes.items():
-            if number > NAMED:
-                tell(f"and {number - NAMED:,} more: {reason}")
-        hint = " (2> errors.txt names each)" if max(causes.values()) > NAMED else ""
+            if number > MAX_NAMED:
+                tell(f"and {number - MAX_NAMED:,} more: {reason}")
+        hint = " (2> errors.txt names each)" if max(causes.values()) > MAX_NAMED else ""
         tell(f"{causes.total():,} inputs could not be read{hint}")
 
 
-complaints = Complaints()
+input_errors = InputErrors()
 
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         match record.args:
             case (ImageError() as error,):
-                complaints.add(error, record.getMessage())
+                input_errors.add(error, record.getMessage())
             case _:
                 tell(record.getMessage())
 

@@ -11,21 +11,21 @@ from typing import TYPE_CHECKING
 from catclf._support.escaping import printable, printable_path
 from catclf._support.progress import silent
 from catclf._support.words import count
-from catclf.cli import console, lists
+from catclf.cli import console, file_lists
 from catclf.errors import ImageError, OptionError, WriteError
 from catclf.features import networks
-from catclf.inputs.items import Item, found_in, piped
+from catclf.inputs.items import Item, find_items, stream_item
 from catclf.models.model import Model, Prediction, check_threshold
 from catclf.report import records
 
 if TYPE_CHECKING:
-    from catclf.report.album import Album
     from catclf.report.review import Review
+    from catclf.saving.album import Album
 
 STDIN = "-"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Job:
     model_name: str
     threshold: float
@@ -50,7 +50,7 @@ class Job:
         unseen = stat.S_ISREG(os.fstat(1).st_mode) or (self.style == "none" and (album or review))
         failed = any_cat = False
         with (console.progress if unseen else silent)("Images", None) as tick:
-            for arrived in self._arrivals(names, files_from, album):
+            for arrived in self._item_runs(names, files_from, album):
                 items, again = tee(arrived) if album else (arrived, None)
                 for answer in model.predict_each(items, self.threshold):
                     self._print(answer)
@@ -61,7 +61,7 @@ class Job:
                     if review:
                         review.add(answer)
                     tick()
-                console.complaints.summarise()
+                console.input_errors.summarise()
         if review and self.report:
             review.write(self.report, console.progress)
         if album and on_terminal:
@@ -80,29 +80,29 @@ class Job:
     def _album(self, names: list[str]) -> "Album | None":
         if self.copy_to is None:
             return None
-        from catclf.report.album import Album
+        from catclf.saving.album import Album
 
         album = Album(self.copy_to)
         if names and all(map(album.holds, names)):
             raise OptionError(f"{self.copy_to}: the inputs are in there; copy to another folder")
         return album
 
-    def _arrivals(
+    def _item_runs(
         self, names: list[str], files_from: str | None, album: "Album | None"
     ) -> Iterator[Iterator[Item]]:
         """Runs of items. Each is answered before the next read, which may wait for hours."""
 
         def found(run: Iterable[str]) -> Iterator[Item]:
-            return found_in((n for n in run if not (album and album.holds(n))), self.copy_to)
+            return find_items((n for n in run if not (album and album.holds(n))), self.copy_to)
 
         for is_stdin, run in groupby(names, STDIN.__eq__):
-            yield iter([piped(console.stdin(), STDIN)]) if is_stdin else found(run)
+            yield iter([stream_item(console.stdin(), STDIN)]) if is_stdin else found(run)
         if files_from is not None:
-            yield from map(found, lists.batches(files_from, self.null))
+            yield from map(found, file_lists.batches(files_from, self.null))
 
     def _print(self, answer: Prediction | ImageError) -> None:
         if isinstance(answer, ImageError):
-            console.complaints.add(answer, str(answer))
+            console.input_errors.add(answer, str(answer))
         elif self.only not in (None, answer.label):
             return
         end = "\0" if self.null else "\n"
@@ -113,10 +113,8 @@ class Job:
             console.write((printable(row).encode() if shown else os.fsencode(row)) + b"\n")
         elif self.style == "text" and isinstance(answer, Prediction):
             label = console.coloured("cat", "green") if answer.label == "cat" else answer.label
-            start, path = (
-                "" if self.only else f"{label}\t{answer.probability:.4f}\t",
-                answer.path or "",
-            )
+            start = "" if self.only else f"{label}\t{answer.probability:.4f}\t"
+            path = answer.path or ""
             exact = self.null and not console.on_terminal(sys.stdout)
             name = os.fsencode(path) if exact else printable_path(path).encode()
             console.write(start.encode() + name + end.encode())

@@ -5,9 +5,9 @@ from datetime import timedelta
 from catclf._support.escaping import as_utf8, printable_path
 from catclf.cli import console
 from catclf.errors import ImageError
-from catclf.report.snapshots import Snapshots
+from catclf.saving.snapshots import Snapshots
 from catclf.scoring import regions
-from catclf.watching import Record, Watch
+from catclf.watching import VisitEvent, Watch
 
 
 def run(watch: Watch, sources: list[str], save: str | None, json: bool) -> int:
@@ -26,18 +26,13 @@ def run(watch: Watch, sources: list[str], save: str | None, json: bool) -> int:
     return 2 if failed else 0
 
 
-def _show(record: Record, snapshots: Snapshots | None, json: bool) -> None:
-    source, event, picture = (
-        record.source,
-        record.event,
-        snapshots.keep(record) if snapshots else None,
-    )
+def _show(record: VisitEvent, snapshots: Snapshots | None, json: bool) -> None:
+    (source, event), picture = record, snapshots.keep(record) if snapshots else None
     clock = event.clock.isoformat(timespec="seconds") if event.clock else None
     if not json:
         time = clock if source.is_live else timedelta(seconds=int(event.time + 1e-6))
-        console.show(
-            f"{event.kind}\t{time}\t{event.probability:.4f}\t{printable_path(source.name)}"
-        )
+        name = printable_path(source.name)
+        console.show(f"{event.kind}\t{time}\t{event.probability:.4f}\t{name}")
         return
     console.show_json(
         {

@@ -11,18 +11,18 @@ from catclf.maths.clusters import components
 # Hashing: a table puts pictures in one bucket if PLANES blurred projections fall in the same cells.
 TABLES, PLANES, CELL, NEIGHBOURS = 12, 10, 32.0, 4
 # Checking, in levels out of 255: no cell may differ by much, as it would for a cat in one corner.
-WORST_CELL = 20.0
+MAX_CELL_DIFFERENCE = 20.0
 NOISE_FLOOR, NOISE_PER_CONTRAST = 0.5, 0.12
-UNRESIZED = 0.15  # the share of that noise which saving alone can leave
+UNRESIZED_SHARE = 0.15  # the share of that noise which saving alone can leave
 DARK = 50  # under this mean level, separate frames of one size look as alike as copies do
 
 
-def find(traits: np.ndarray) -> np.ndarray:
+def find(fingerprints: np.ndarray) -> np.ndarray:
     """For each image, a number that its copies share."""
-    m, shown, stripped = len(traits), traits["sketch"], traits["stripped"]
+    m, shown, stripped = len(fingerprints), fingerprints["sketch"], fingerprints["stripped"]
     differ = np.flatnonzero((shown != stripped).any(axis=1))
     sketches, owner = np.concatenate([shown, stripped[differ]]), np.r_[:m, differ]
-    area, time = traits["area"], traits["time"]
+    area, time = fingerprints["area"], fingerprints["time"]
     first, second = _candidates(sketches)
     alike = np.zeros(len(first), bool)
     for start in range(0, len(first), 2048):
@@ -32,16 +32,15 @@ def find(traits: np.ndarray) -> np.ndarray:
     a, b = owner[first[alike]], owner[second[alike]]
 
     frames = (np.abs(time[a] - time[b]) > 0) | ((area[a] == area[b]) & (shown.mean(1)[a] < DARK))
-    _, leader, exact = np.unique(traits["digest"], return_index=True, return_inverse=True)
+    _, leader, exact = np.unique(fingerprints["digest"], return_index=True, return_inverse=True)
     near = components(exact, a[~frames], b[~frames])
     # Three versions of one size are a burst, and not one picture saved again and again.
-    kinds, versions = np.unique(
-        [near[leader], area[leader].astype(int)], return_counts=True, axis=1
-    )
+    sized = [near[leader], area[leader].astype(int)]
+    kinds, versions = np.unique(sized, return_counts=True, axis=1)
     return np.where(np.isin(near, kinds[0, versions > 2]), m + exact, near)
 
 
-def sets(numbers: np.ndarray) -> list[list[int]]:
+def copy_sets(numbers: np.ndarray) -> list[list[int]]:
     """The indices of each picture that is there more than once."""
     found: dict[int, list[int]] = {}
     for index in np.flatnonzero(np.bincount(numbers)[numbers] > 1).tolist():
@@ -77,9 +76,10 @@ def _alike(a: np.ndarray, b: np.ndarray, resized: np.ndarray) -> np.ndarray:
     brightness = difference @ luma
     contrast = (a.reshape(difference.shape).astype(np.float32) @ luma).std(axis=1)
     noise = np.sqrt(np.mean(brightness**2, axis=1))
+    allowed = NOISE_FLOOR + NOISE_PER_CONTRAST * contrast * np.where(resized, 1, UNRESIZED_SHARE)
     alike: np.ndarray = (
-        (noise <= NOISE_FLOOR + NOISE_PER_CONTRAST * contrast * np.where(resized, 1, UNRESIZED))
-        & (np.abs(brightness).max(axis=1) <= WORST_CELL)
-        & (np.abs(difference).max(axis=(1, 2)) <= 2 * WORST_CELL)
+        (noise <= allowed)
+        & (np.abs(brightness).max(axis=1) <= MAX_CELL_DIFFERENCE)
+        & (np.abs(difference).max(axis=(1, 2)) <= 2 * MAX_CELL_DIFFERENCE)
     )
     return alike

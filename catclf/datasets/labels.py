@@ -19,18 +19,18 @@ SPLITS = {
 }
 
 
-def plain(name: str) -> str:
+def normalised(name: str) -> str:
     """A name without its letter case and separators."""
     return re.sub(r"[\s_.\-/+]+", "", unicodedata.normalize("NFC", name).casefold())
 
 
 def singular(name: str) -> str:
-    return plain(name).removesuffix("s")
+    return normalised(name).removesuffix("s")
 
 
-def role_of(name: str) -> str | None:
+def split_role(name: str) -> str | None:
     for role, spelling in SPLITS.items():
-        if re.fullmatch(f"({spelling})(set|data|images)?", plain(name)):
+        if re.fullmatch(f"({spelling})(set|data|images)?", normalised(name)):
             return role
     return None
 
@@ -46,7 +46,7 @@ class Labels:
 
     def __init__(self, cats: Sequence[str]) -> None:
         self.cats = {singular(name): name for name in cats}
-        self.seen: dict[str, str] = {}  # as `cats` is, by singular
+        self.seen: dict[str, str] = {}  # by singular, like `cats`
 
     def knows(self, name: str) -> bool:
         return (key := singular(name)) in self.cats or key in KNOWN or key in self.seen

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from catclf._support.progress import log
 from catclf._support.words import listed
-from catclf.datasets import course, foreign, tables
+from catclf.datasets import course, tables, unsupported
 from catclf.datasets.examples import Dataset, Example, Split
-from catclf.datasets.labels import KNOWN, Labels, in_file_name, role_of, singular
+from catclf.datasets.labels import KNOWN, Labels, in_file_name, singular, split_role
 from catclf.errors import DataError, ImageError, OptionError, cause
 from catclf.inputs import folders
 
@@ -33,7 +33,7 @@ def discover(data: str, cats: str | Sequence[str] = ()) -> Dataset:
     """The images and labels of DATA. If `cats` has names, those are the cats and no others."""
     labels = Labels([cats] if isinstance(cats, str) else cats)
     if os.path.isfile(data):
-        foreign.refuse_archive(data)
+        unsupported.refuse_archive(data)
         dataset = tables.read(data, labels) if tables.is_table(data) else course.open_file(data)
     else:
         dataset = _folder(_unwrapped(_list(data), labels), labels)
@@ -47,18 +47,18 @@ def _unwrapped(listing: Listing, labels: Labels, split: str | None = None) -> Li
     """Archives unpack into a folder of their own, and often into two. Look through those."""
     while True:
         if not any(singular(name) in KNOWN for name in listing.folders):
-            foreign.refuse_detection_set(listing.path)
-        if len(listing.folders) != 1 or _evidence(listing, labels).keys() & {FILE_NAMES, COURSE}:
+            unsupported.refuse_detection_set(listing.path)
+        if len(listing.folders) != 1 or {FILE_NAMES, COURSE} & {*_layout_signs(listing, labels)}:
             return listing
         [name] = listing.folders
         inner = _list(os.path.join(listing.path, name))
-        if labels.knows(name) or role_of(name) not in (None, split):
+        if labels.knows(name) or split_role(name) not in (None, split):
             # cats/ is a class and train/ a split, unless that is only what the archive was called.
-            splits = set(map(role_of, inner.folders)) - {None, role_of(name)}
+            splits = set(map(split_role, inner.folders)) - {None, split_role(name)}
             if not splits:
                 return listing
         if listing.images:
-            if not _evidence(inner, labels):
+            if not _layout_signs(inner, labels):
                 return listing
             log.warning("%s: left out, beside %s/: %s", listing.path, name, _names(listing.images))
         listing = inner
@@ -96,10 +96,10 @@ def _list(folder: str) -> Listing:
     )
 
 
-def _evidence(listing: Listing, labels: Labels) -> dict[str, list[str]]:
+def _layout_signs(listing: Listing, labels: Labels) -> dict[str, list[str]]:
     """The layouts that the folder shows signs of, with those signs."""
-    evidence = {
-        SPLIT_FOLDERS: [f"{name}/" for name in listing.folders if role_of(name)],
+    signs = {
+        SPLIT_FOLDERS: [f"{name}/" for name in listing.folders if split_role(name)],
         CLASS_FOLDERS: [f"{name}/" for name in listing.folders if labels.knows(name)],
         # A lone cat.jpg beside the folders is somebody's trial image.
         FILE_NAMES: [
@@ -109,32 +109,32 @@ def _evidence(listing: Listing, labels: Labels) -> dict[str, list[str]]:
         ],
         COURSE: course.names_in(listing.path),
     }
-    return {layout: names for layout, names in evidence.items() if names}
+    return {layout: names for layout, names in signs.items() if names}
 
 
 def _layout(listing: Listing, labels: Labels) -> str:
     """The one layout that the folder fits. Names that fit none are left for `Labels` to report."""
-    fits = _evidence(listing, labels)
-    if len(fits) > 1:
-        both = " and ".join(f"{layout} ({listed(names, 2)})" for layout, names in fits.items())
+    matches = _layout_signs(listing, labels)
+    if len(matches) > 1:
+        both = " and ".join(f"{layout} ({listed(names, 2)})" for layout, names in matches.items())
         raise DataError(f"{listing.path}: fits more than one layout: {both}; keep only one there")
-    if not (fits or listing.folders or listing.images):
-        foreign.refuse_packed(listing.path)
+    if not (matches or listing.folders or listing.images):
+        unsupported.refuse_packed(listing.path)
         raise DataError(f"{listing.path}: no images found; put them in cat/ and noncat/ folders")
-    return next(iter(fits), CLASS_FOLDERS if listing.folders else FILE_NAMES)
+    return next(iter(matches), CLASS_FOLDERS if listing.folders else FILE_NAMES)
 
 
 def _splits(listing: Listing, labels: Labels) -> Dataset:
     chosen: dict[str, str] = {}
     for name in listing.folders:
-        if (role := role_of(name)) and chosen.setdefault(role, name) != name:
+        if (role := split_role(name)) and chosen.setdefault(role, name) != name:
             raise DataError(
                 f"{listing.path}: both {chosen[role]}/ and {name}/ look like the {role} split; "
                 "keep only one there"
             )
 
     def split(name: str) -> Split:
-        inner = _unwrapped(_list(os.path.join(listing.path, name)), labels, role_of(name))
+        inner = _unwrapped(_list(os.path.join(listing.path, name)), labels, split_role(name))
         return _labelled(inner, labels, _layout(inner, labels))
 
     train, test = split(chosen["train"]) if "train" in chosen else None, None

@@ -8,10 +8,10 @@ import numpy as np
 
 from catclf._support.parallel import ordered_map
 from catclf._support.progress import Progress, log
-from catclf.datasets import traits
+from catclf.datasets import fingerprints
 from catclf.datasets.examples import Example, Split
 from catclf.errors import DataError, ImageError
-from catclf.features.sets import FeatureSet, cache_for
+from catclf.features.sets import FeatureSet, open_cache
 from catclf.images.picture import Picture
 from catclf.inputs.items import Item
 from catclf.maths import clusters
@@ -31,10 +31,10 @@ class Samples(Generic[T]):
     y: np.ndarray
     features: FeatureSet
     rows: np.ndarray
-    traits: np.ndarray
+    fingerprints: np.ndarray
     results: list[T]
     skipped: list[ImageError]
-    listed: int  # how many there were to read
+    total: int  # how many there were to read
 
 
 def load(split: Split, features: FeatureSet, progress: Progress) -> Samples[None]:
@@ -42,13 +42,13 @@ def load(split: Split, features: FeatureSet, progress: Progress) -> Samples[None
 
     def measure(item: Item, cache: "Cache | None") -> tuple[np.ndarray, np.ndarray, None]:
         with item.still(cache) as picture:
-            return traits.of(picture, features.side), features.extract(picture), None
+            return fingerprints.fingerprint(picture, features.side), features.extract(picture), None
 
     rows = np.empty((len(split.examples), features.length), features.dtype)
     return _read(split, features, measure, rows, progress)
 
 
-def scored(
+def score_all(
     split: Split,
     score: Callable[[Picture | Clip], tuple[T, Picture]],
     features: FeatureSet,
@@ -66,19 +66,19 @@ def scored(
         with item.open(cache) as media:
             result, picture = score(media)
             x = features.pooled(features.extract(picture)[None])[0] if features.network else nothing
-            return traits.of(picture, side), clusters.shortened(x, m), result
+            return fingerprints.fingerprint(picture, side), clusters.shortened(x, m), result
 
     nothing = np.zeros(features.size if features.network else 0, np.float32)
     rows = np.empty((m, len(clusters.shortened(nothing, m))), np.float32)
     return _read(split, features, measure, rows, progress)
 
 
-def revisit(
+def reopen(
     jobs: Sequence[tuple[Example, Callable[[Any], T]]], features: FeatureSet, progress: Progress
 ) -> list[T]:
     """What each function makes of its picture or clip, opened again."""
     results = []
-    with cache_for(features) as cache, progress("Looking closer", len(jobs)) as tick:
+    with open_cache(features) as cache, progress("Looking closer", len(jobs)) as tick:
 
         def look(job: tuple[Example, Callable[[Any], T]]) -> T:
             with job[0].item.open(cache) as media:
@@ -97,24 +97,24 @@ def _read(
     rows: np.ndarray,
     progress: Progress,
 ) -> Samples[T]:
-    described = np.empty(total := len(rows), traits.TRAITS)
+    prints = np.empty(total := len(rows), fingerprints.FINGERPRINT)
     examples: list[Example] = []
     results: list[T] = []
     skipped = list(split.skipped)
 
-    with cache_for(features) as cache, progress("Reading images", total) as tick:
+    with open_cache(features) as cache, progress("Reading images", total) as tick:
 
         def read(example: Example) -> tuple[np.ndarray, np.ndarray, T] | ImageError:
             try:
                 return measure(example.item, cache)
             except ImageError as error:
-                return error.detached()
+                return error.without_traceback()
 
         for example, found in zip(split.examples, ordered_map(read, split.examples), strict=True):
             if isinstance(found, ImageError):
                 skipped.append(found)
             else:
-                [described[len(examples)]], rows[len(examples)], result = found
+                [prints[len(examples)]], rows[len(examples)], result = found
                 examples.append(example)
                 results.append(result)
             tick()
@@ -124,4 +124,4 @@ def _read(
     if not examples:
         raise DataError(f"{split.path}: none of its images could be read; replace them")
     y, m = np.array([example.is_cat for example in examples]), len(examples)
-    return Samples(examples, y, features, rows[:m], described[:m], results, skipped, total)
+    return Samples(examples, y, features, rows[:m], prints[:m], results, skipped, total)

@@ -12,13 +12,13 @@ from typing import NamedTuple
 from catclf._support import hdf5
 from catclf._support.progress import log
 from catclf.datasets.examples import Dataset, Example, Split
-from catclf.datasets.labels import KNOWN, Labels, role_of, singular
+from catclf.datasets.labels import KNOWN, Labels, singular, split_role
 from catclf.errors import DataError, ImageError, cause
 from catclf.images import formats
-from catclf.inputs.folders import MEDIA_SUFFIXES, as_meant
+from catclf.inputs.folders import MEDIA_SUFFIXES, resolve_written
 
 MAX_BYTES = 200_000_000
-TOP = 50  # rows in which the header may lie
+HEADER_ROWS = 50  # rows in which the header may lie
 HEADINGS = {  # the first of each wins over the others
     "path": "path file filename filepath image imagepath imagename img photo picture",
     "label": "label class category cat iscat target y",
@@ -54,7 +54,8 @@ def read(table: str, labels: Labels) -> Dataset:
             if row.label and singular(names[row.label]) not in KNOWN:
                 remedy = "write cat or non-cat, or name the cats with --cat NAME"
                 raise _refusal(table, row, f"cannot tell whether '{row.label}' is a cat; {remedy}")
-    is_cat = labels.resolve(set(names.values()), table, "labels")
+    by_name = labels.resolve(set(names.values()), table, "labels")
+    is_cat = {label: by_name[name] for label, name in names.items()}
 
     splits: dict[str | None, Split] = {}
     first: dict[str, Row] = {}
@@ -62,20 +63,16 @@ def read(table: str, labels: Labels) -> Dataset:
     for row, path in zip(rows, paths, strict=True):
         if not row.path:
             raise _refusal(table, row, "there is no path; add it, or delete the row")
-        if (role := role_of(row.split)) is None and is_split and row.label:
+        if (role := split_role(row.split)) is None and is_split and row.label:
             raise _refusal(table, row, f"the split is '{row.split}'; write train, test or val")
         split = splits.setdefault(role, Split(table))
         if not row.label:
             split.skipped.append(ImageError(path, f"row {row.number} has no label; add one"))
         elif (earlier := first.setdefault(os.path.normpath(path), row)) is row:
-            split.examples.append(Example(path, is_cat[names[row.label]], group=row.group))
-        elif (is_cat[names[earlier.label]], role_of(earlier.split)) != (
-            is_cat[names[row.label]],
-            role,
-        ):
-            raise _refusal(
-                table, row, f"row {earlier.number} says otherwise of that file; keep one"
-            )
+            split.examples.append(Example(path, is_cat[row.label], group=row.group))
+        elif is_cat[earlier.label] != is_cat[row.label] or split_role(earlier.split) != role:
+            why = f"row {earlier.number} says otherwise of that file; keep one"
+            raise _refusal(table, row, why)
     if not first:
         raise DataError(f"{table}: no row has a path and a label; add some")
     if not is_split:
@@ -123,18 +120,13 @@ def _layout(table: str, text: str) -> tuple[str, int, list[int | None]]:
     """The delimiter, the header's row, and the column of each of HEADINGS."""
     tops = {}
     for delimiter in ",;\t|":
-        try:
-            tops[delimiter] = list(enumerate(islice(_reader(text[: 1 << 16], delimiter), TOP), 1))
-        except csv.Error:
-            continue
+        with suppress(csv.Error):
+            rows = islice(_reader(text[: 1 << 16], delimiter), HEADER_ROWS)
+            tops[delimiter] = list(enumerate(rows, 1))
     for delimiter, top in tops.items():
         for number, cells in top:
             found = [_columns(cells, names.split()) for names in HEADINGS.values()]
-            if (
-                found[0]
-                and found[1]
-                and not any(formats.suffix(c) in MEDIA_SUFFIXES for c in cells)
-            ):
+            if all(found[:2]) and MEDIA_SUFFIXES.isdisjoint(map(formats.suffix, cells)):
                 if doubled := [n for n, at in zip(HEADINGS, found, strict=True) if at[1:]]:
                     why = f"two columns could be the {doubled[0]}; give that name to just one"
                     raise DataError(f"{table}: row {number}: {why}")
@@ -163,7 +155,7 @@ def _locate(table: str, rows: list[Row]) -> list[str]:
     """Paths are relative to the table; or to here, if `predict --csv` went to another folder."""
 
     def below(folder: str) -> list[str]:
-        return [as_meant(row.path, folder) for row in rows]
+        return [resolve_written(row.path, folder) for row in rows]
 
     paths = below(os.path.dirname(table))
     if not any(map(os.path.isfile, paths)) and any(map(os.path.isfile, below(""))):

@@ -52,9 +52,8 @@ class Graph:
             self.constants,
         )
         opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
-        return bytes(
-            helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString()
-        )
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=9)
+        return bytes(model.SerializeToString())
 
 
 def mobilenet(weights: Weights) -> bytes:
@@ -114,16 +113,11 @@ def mobilenet_layers(g: Graph, weights: Weights) -> tuple[str, str]:
     y = g("Relu", conv(x, "blocks.0.0.conv_dw", "blocks.0.0.bn1"))
     x = g("Add", conv(y, "blocks.0.0.conv_pw", "blocks.0.0.bn2"), x)
 
-    stages = [  # blocks, the first block's stride, activation
-        (2, 2, "Relu"),
-        (3, 2, "Relu"),
-        (4, 2, "HardSwish"),
-        (2, 1, "HardSwish"),
-        (3, 2, "HardSwish"),
-    ]
-    for stage, (blocks, stride, activation) in enumerate(stages, start=1):
+    groups = (2, 2), (3, 2), (4, 2), (2, 1), (3, 2)  # blocks, and the first block's stride
+    for group, (blocks, stride) in enumerate(groups, start=1):
+        activation = "Relu" if group <= 2 else "HardSwish"
         for block in range(blocks):
-            at = f"blocks.{stage}.{block}"
+            at = f"blocks.{group}.{block}"
             y = g(activation, conv(x, f"{at}.conv_pw", f"{at}.bn1"))
             y = g(activation, conv(y, f"{at}.conv_dw", f"{at}.bn2", 1 if block else stride))
             if f"{at}.se.conv_reduce.weight" in weights:
@@ -155,17 +149,16 @@ def _dinov2_tokens(g: Graph, weights: Weights, *, patches: bool) -> str:
         return g("DynamicQuantizeMatMul", x, levels, step, "", bias, domain="com.microsoft")
 
     def norm(x: str, name: str, *, folded: bool) -> str:
-        affine = (
-            [np.ones(width)] if folded else [weights[f"{name}.{p}"] for p in ("weight", "bias")]
-        )
+        trained = weights[f"{name}.weight"], weights[f"{name}.bias"]
+        affine = [np.ones(width)] if folded else trained
         return g("LayerNormalization", x, *affine, epsilon=1e-6)
 
     def by_head(x: str, order: list[int]) -> str:
         return g("Transpose", g("Reshape", x, np.array([-1, heads, width // heads])), perm=order)
 
-    def attention(asking: str, x: str, at: str) -> str:
+    def attention(queries: str, x: str, at: str) -> str:
         name, folded = f"{at}.attention.attention", f"{at}.norm1"
-        query = linear(asking, f"{name}.query", (width // heads) ** -0.5, folded)
+        query = linear(queries, f"{name}.query", (width // heads) ** -0.5, folded)
         key = by_head(linear(x, f"{name}.key", norm=folded), [1, 2, 0])
         value = by_head(linear(x, f"{name}.value", norm=folded), [1, 0, 2])
         match = g("MatMul", by_head(query, [1, 0, 2]), key)
@@ -188,10 +181,10 @@ def _dinov2_tokens(g: Graph, weights: Weights, *, patches: bool) -> str:
 
     for layer in range(layers):
         at = f"encoder.layer.{layer}"
-        asking = y = norm(x, f"{at}.norm1", folded=patches)
+        queries = y = norm(x, f"{at}.norm1", folded=patches)
         if layer == layers - 1 and not patches:  # only the class token is wanted from here on
-            x, asking = g("Gather", x, np.array([0])), g("Gather", y, np.array([0]))
-        y = attention(asking, y, at)
+            x, queries = g("Gather", x, np.array([0])), g("Gather", y, np.array([0]))
+        y = attention(queries, y, at)
         y = linear(y, f"{at}.attention.output.dense", weights[f"{at}.layer_scale1.lambda1"])
         x = g("Add", x, y)
         y = norm(x, f"{at}.norm2", folded=patches)

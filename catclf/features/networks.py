@@ -16,9 +16,9 @@ from catclf._support.parallel import workers
 from catclf.errors import WriteError
 from catclf.features.weights import Checkpoint
 
-# Raise this when a graph changes, to retire what users have cached.
+# Raise this when a graph changes, so that what users have cached is not used.
 GRAPH_VERSION = 1
-MOST_THREADS = 4  # that one picture is spread over
+MAX_THREADS = 4  # that one picture is spread over
 
 _sessions: dict[str, Any] = {}  # by version; kept apart from the networks, so that a model pickles
 _lock = threading.Lock()
@@ -28,7 +28,7 @@ _threads = 1  # for each image: it is quicker to run images side by side, where 
 def share_cores() -> None:
     """For pictures that come one by one. Networks loaded from now on give the same bits sooner."""
     global _threads
-    _threads = min(workers(), MOST_THREADS)
+    _threads = min(workers(), MAX_THREADS)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class FeatureSet:
-    """A picture's view of `side` pixels, as it is or through a network, makes a flat row.
+    """Turns a picture, resized to `side` pixels, into a flat row: as it is, or through a network.
 
     The row holds one x of `size` values, divided by `scale`, for each of its `patches`. After
     those it may hold a map of `cells` logits that say where a cat would be.
@@ -95,8 +95,8 @@ def by_name(name: str) -> FeatureSet:
     return SETS[name]
 
 
-def cache_for(features: FeatureSet) -> AbstractContextManager["Cache | None"]:
-    """Only a network's work costs more than keeping it does."""
+def open_cache(features: FeatureSet) -> AbstractContextManager["Cache | None"]:
+    """For a network only: pixels are quicker to compute than to look up."""
     if features.network is None:
         return nullcontext()
     features.network.check_installed()

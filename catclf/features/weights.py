@@ -1,6 +1,7 @@
 """A publisher's weights, from Hugging Face or from a folder, checked against a pinned digest."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -58,19 +59,10 @@ class Checkpoint(NamedTuple):
                 hub.get_hf_file_metadata(address, token=token, timeout=30)
             except HfHubHTTPError:
                 hub.get_hf_file_metadata(address, token=token, timeout=30, retry_on_errors=True)
-            log.info(
-                "downloading %s (%d MB) from %s, once",
-                self.repository,
-                round(self.size / 1e6),
-                urlsplit(address).hostname,
-            )
-            path = hub.hf_hub_download(
-                self.repository,
-                FILE,
-                revision=self.revision,
-                force_download=cached is not None,
-                token=token,
-            )
+            megabytes, host = round(self.size / 1e6), urlsplit(address).hostname
+            log.info("downloading %s (%d MB) from %s, once", self.repository, megabytes, host)
+            download = partial(hub.hf_hub_download, self.repository, FILE, revision=self.revision)
+            path = download(force_download=cached is not None, token=token)
         except Exception as error:  # the hub's own errors, its HTTP client's, or the disk's
             raise SetupError(
                 f"cannot download {self.repository} ({cause(error.__cause__ or error)}); check the "

@@ -2,34 +2,34 @@
 
 import threading
 
-PIXELS = 50_000_000  # a larger picture still gets its turn, alone
-TRIFLE = 500_000  # not worth a lock
+MAX_HELD = 50_000_000  # a larger picture still gets its turn, alone
+MIN_RESERVED = 500_000  # pixels; fewer are not worth a lock
 
 _changed = threading.Condition()
-_claims: dict["Claim", int] = {}
+_reserved: dict["PixelBudget", int] = {}
 
 
-class Claim:
+class PixelBudget:
     """One open picture's share. Leaving the `with` gives it back."""
 
-    _over = False  # a camera's snapshot is decoded after its file has been closed
+    _is_closed = False  # a camera's snapshot is decoded after its file has been closed
 
-    def __enter__(self) -> "Claim":
+    def __enter__(self) -> "PixelBudget":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._over = True
-        if self in _claims:
+        self._is_closed = True
+        if self in _reserved:
             with _changed:
-                del _claims[self]
+                del _reserved[self]
                 _changed.notify_all()
 
-    def add(self, pixels: int) -> None:
+    def reserve(self, pixels: int) -> None:
         """Wait for room. What was held is given up meanwhile, so two cannot wait for each other."""
-        if pixels < TRIFLE or self._over:
+        if pixels < MIN_RESERVED or self._is_closed:
             return
         with _changed:
-            wanted = _claims.pop(self, 0) + pixels
+            wanted = _reserved.pop(self, 0) + pixels
             _changed.notify_all()
-            _changed.wait_for(lambda: not _claims or sum(_claims.values()) + wanted <= PIXELS)
-            _claims[self] = wanted
+            _changed.wait_for(lambda: not _reserved or sum(_reserved.values()) + wanted <= MAX_HELD)
+            _reserved[self] = wanted

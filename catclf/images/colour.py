@@ -10,7 +10,7 @@ from PIL import Image
 
 BITS_PER_SAMPLE, PHOTOMETRIC, SAMPLE_FORMAT = 258, 262, 339  # TIFF tags
 STRIP = 1 << 18  # pixels converted at a time
-LONGEST = 1 << 16  # a longer side is averaged down, since resizing it takes 32 bytes a step
+MAX_SIDE = 1 << 16  # a longer side is averaged down, since resizing it takes 32 bytes a step
 
 
 def opaque(image: Image.Image, profile: object) -> Image.Image:
@@ -18,7 +18,7 @@ def opaque(image: Image.Image, profile: object) -> Image.Image:
 
     That goes a strip at a time, so that it needs little memory beside the two images.
     """
-    shrink = (math.ceil(image.width / LONGEST), math.ceil(image.height / LONGEST))
+    shrink = (math.ceil(image.width / MAX_SIDE), math.ceil(image.height / MAX_SIDE))
     if image.mode in ("L", "RGB") and not image.has_transparency_data and shrink == (1, 1):
         return image
     convert = _grey_converter(image) if image.mode[0] in "IF" else partial(_flat, profile=profile)
@@ -31,7 +31,7 @@ def opaque(image: Image.Image, profile: object) -> Image.Image:
     return page
 
 
-def white_of(values: np.ndarray) -> float:
+def white_level(values: np.ndarray) -> float:
     """The value that stands for white. Programs keep 0–1, 0–255 and 0–65,535 in any deep type."""
     finite = values[np.isfinite(values)]
     if values.dtype.kind == "f":  # filters and highlights overshoot
@@ -79,7 +79,7 @@ def _grey_converter(image: Image.Image) -> Callable[[Image.Image], Image.Image]:
 
     step = max(1, image.width * image.height // STRIP) | 1
     sample = [values_of(part).ravel()[::step].copy() for _, _, part in _strips(image, (1, 1))]
-    white = 4095 if tags.get(BITS_PER_SAMPLE) == (12,) else white_of(np.concatenate(sample))
+    white = 4095 if tags.get(BITS_PER_SAMPLE) == (12,) else white_level(np.concatenate(sample))
 
     def convert(part: Image.Image) -> Image.Image:
         grey = levels(values := values_of(part), white)

@@ -29,11 +29,10 @@ def unknown_format(name: str) -> ImageError:
 
 
 def unreachable(name: str, error: OSError) -> ImageError:
-    check = "path and its permissions" if name == name.strip() else "space around the name"
     if os.path.islink(name) and not os.path.exists(name):
-        return ImageError(
-            name, f"{cause(error)} behind this link; restore its target, or remove it"
-        )
+        remedy = "restore its target, or remove it"
+        return ImageError(name, f"{cause(error)} behind this link; {remedy}")
+    check = "path and its permissions" if name == name.strip() else "space around the name"
     return ImageError(name, f"{cause(error)}; check the {check}")
 
 

@@ -4,7 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
-HEAD = 1024  # bytes that settle the format
+HEAD_BYTES = 1024  # bytes that settle the format
 
 
 class Format(NamedTuple):
@@ -33,8 +33,8 @@ FORMATS = [
     Format("PPM", ".ppm .pgm .pbm .pnm", rb"P[1-6]\s+(#|\d+\s*#|\d+\s+\d+[\s#])"),
 ]
 # Photos that catclf cannot read. In a folder they are named, not passed over.
-UNREAD = ".jp2 .j2k .jxr .wdp .psd .exr .tga"
-SUFFIXES = {suffix for format in FORMATS for suffix in format.suffixes.split()} | {*UNREAD.split()}
+UNSUPPORTED = ".jp2 .j2k .jxr .wdp .psd .exr .tga"
+SUFFIXES = set(" ".join([UNSUPPORTED, *(format.suffixes for format in FORMATS)]).split())
 
 
 def identify(head: bytes, name: str) -> Format | None:

@@ -10,8 +10,8 @@ import simplejpeg
 from PIL import Image
 
 from catclf.images import colour, faults, formats, stills
-from catclf.images.budget import Claim
-from catclf.images.picture import Stored
+from catclf.images.budget import PixelBudget
+from catclf.images.picture import StoredImage
 
 START, END = b"\xff\xd8", b"\xff\xd9"
 SCAN, ADOBE, SEQUENTIAL, PROGRESSIVE = 0xDA, 0xEE, (0xC0, 0xC1), 0xC2
@@ -19,24 +19,24 @@ MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]")  # restarts and stuffed by
 BETWEEN_SCANS = {0xC4, 0xCC, 0xDB, 0xDD, 0xFE, SCAN, *range(0xE0, 0xF0)}
 
 
-def read(data: bytes, name: str, claim: Claim | None) -> Stored:
+def read(data: bytes, name: str, budget: PixelBudget | None) -> StoredImage:
     header = _header(data, name)
     (width, height), progressive = header.size, "progressive" in header.info
 
     def decode(reduction: int) -> tuple[Image.Image, tuple[float, float]]:
-        if claim:  # a progressive file's coefficients are all held, at any size
-            claim.add(width * height // (1 if progressive else reduction**2))
+        if budget:  # a progressive file's coefficients are all held, at any size
+            budget.reserve(width * height // (1 if progressive else reduction**2))
         if progressive and not _all_scans_there(data):
             raise faults.damaged(name, "its last scans are missing")
-        image = colour.opaque(
-            _decode(data, header, reduction, name), header.info.get("icc_profile")
-        )
-        return image, (width / reduction, height / reduction)
+        image = _decode(data, header, reduction, name)
+        size = (width / reduction, height / reduction)
+        return colour.opaque(image, header.info.get("icc_profile")), size
 
+    profile = stills.read_profile(header)
     if not header.info.keys() & {"exif", "xmp"}:  # asking would cost a tenth of a small file's time
-        return Stored(header.size, decode, True, profile=stills.profile_of(header))
-    turn, profile = stills.turn_of(header), stills.profile_of(header)
-    return Stored(header.size, decode, True, turn, profile, partial(stills.shot_of, header.getexif))
+        return StoredImage(header.size, decode, True, profile=profile)
+    orientation, shot = stills.read_orientation(header), partial(stills.read_shot, header.getexif)
+    return StoredImage(header.size, decode, True, orientation, profile, shot)
 
 
 def is_stream(data: bytes, name: str) -> bool:
@@ -74,8 +74,8 @@ def _decode(data: bytes, header: Image.Image, reduction: int, name: str) -> Imag
 
     pixels = attempt(data, strict=True)
     if isinstance(pixels, str):
-        # Only the first complaint is heard, so remove the harmless causes and listen again.
-        pixels = attempt(data := _tidied(data), strict=True)
+        # It reports only its first warning, so remove the harmless causes and try again.
+        pixels = attempt(data := _cleaned(data), strict=True)
     if isinstance(pixels, str) and "extraneous bytes before marker 0xd9" in pixels:
         pixels = attempt(data, strict=False)
     if isinstance(pixels, str) and "subsampling" in pixels:  # one that TurboJPEG has no name for
@@ -86,7 +86,7 @@ def _decode(data: bytes, header: Image.Image, reduction: int, name: str) -> Imag
         return image
     if isinstance(pixels, str):
         raise faults.damaged(name, pixels.rpartition(": ")[2])
-    # Filling a new image would trade the GIL once more, which threads feel on small files.
+    # Filling a new image would release the GIL once more, which slows threads on small files.
     image = Image.new(header.mode, (width, height), None)
     image.frombytes(pixels.data, "raw", "CMYK;I" if header.mode == "CMYK" else header.mode)
     return image
@@ -110,7 +110,7 @@ def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
             return  # this one scan is the whole picture, whatever follows it
 
 
-def _tidied(data: bytes) -> bytes:
+def _cleaned(data: bytes) -> bytes:
     """The picture without its metadata, stray bytes, or whatever follows it, and closed.
 
     Zeros at its end go too: they are what a half-finished copy leaves, and would decode.

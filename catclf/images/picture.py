@@ -17,9 +17,9 @@ WHOLE: Box = (0, 0, 1, 1)
 
 # A picture is decoded at 1/2, 1/4 or 1/8 size, where its format allows, as long as that leaves a
 # view twice its side, or else this many pixels.
-ENOUGH = 448
+MIN_DECODED_SIDE = 448
 
-TURNS = {  # by EXIF orientation
+TRANSPOSES = {  # by EXIF orientation
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -38,46 +38,46 @@ class Shot(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredImage:
     """A picture as its file holds it: not yet upright, nor in sRGB."""
 
     size: tuple[int, int]
     # Given a reduction of 1, 2, 4 or 8: the opaque pixels, and the true width and height in them.
     decode: Callable[[int], tuple[Image.Image, tuple[float, float]]]
     reducible: bool = False
-    turn: int = 1
+    orientation: int = 1
     profile: object = None
     shot: Callable[[], Shot | None] = lambda: None
 
 
 Compute = Callable[[], np.ndarray]
 # Given a name, a type and a way to compute a flat array from the picture, gives that array.
-Memory = Callable[[str, DTypeLike, Compute], np.ndarray]
+ArrayCache = Callable[[str, DTypeLike, Compute], np.ndarray]
 
 
 class Picture:
     """Nothing is decoded until a view needs it, and then only as finely as that view needs."""
 
-    def __init__(self, read: Callable[[], Stored]) -> None:
-        self.memory: Memory = lambda name, dtype, compute: compute()
+    def __init__(self, read: StoredImage | Callable[[], StoredImage]) -> None:
+        self.cached: ArrayCache = lambda name, dtype, compute: compute()
         self._read = read
         self._rasters: dict[int, tuple[Image.Image, Box]] = {}
         self._views: dict[tuple[tuple[int, int], Box], Image.Image] = {}
         self._derived: dict[str, np.ndarray] = {}
 
     @cached_property
-    def stored(self) -> Stored:
-        return self._read()
+    def stored(self) -> StoredImage:
+        return self._read() if callable(self._read) else self._read
 
     @property
     def size(self) -> tuple[int, int]:
         width, height = self.stored.size
-        return (height, width) if self.stored.turn >= 5 else (width, height)
+        return (height, width) if self.stored.orientation >= 5 else (width, height)
 
     def view(self, side: int, box: Box = WHOLE, short: int | None = None) -> np.ndarray:
-        """That part in bytes of sRGB, squeezed to a square, or to `short` on the shorter side."""
+        """That part in bytes of sRGB, resized to a square, or to `short` on the shorter side."""
         shape = (side, short or side) if self.size[0] >= self.size[1] else (short or side, side)
-        return np.asarray(colour.to_srgb(self._squeezed(shape, box), self.stored.profile))
+        return np.asarray(colour.to_srgb(self._resized(shape, box), self.stored.profile))
 
     def whole(self) -> Image.Image:
         """All of it, upright and in sRGB."""
@@ -85,24 +85,24 @@ class Picture:
 
     def stripped_view(self, side: int) -> np.ndarray | None:
         """What a copy shows that has lost its orientation and profile, if that differs."""
-        if (turn := self.stored.turn) not in TURNS and not self.stored.profile:
+        if (orientation := self.stored.orientation) not in TRANSPOSES and not self.stored.profile:
             return None
-        image = self._squeezed((side, side), WHOLE)
-        if turn in TURNS:
-            image = image.transpose(TURNS[{6: 8, 8: 6}.get(turn, turn)])
+        image = self._resized((side, side), WHOLE)
+        if orientation in TRANSPOSES:
+            image = image.transpose(TRANSPOSES[{6: 8, 8: 6}.get(orientation, orientation)])
         return np.asarray(image.convert("RGB"))
 
     def derived(self, name: str, dtype: DTypeLike, compute: Compute) -> np.ndarray:
         """A flat array that depends only on the picture and `name`, computed at most once."""
         if name not in self._derived:
-            self._derived[name] = self.memory(name, dtype, compute)
+            self._derived[name] = self.cached(name, dtype, compute)
         return self._derived[name]
 
-    def _squeezed(self, shape: tuple[int, int], box: Box) -> Image.Image:
+    def _resized(self, shape: tuple[int, int], box: Box) -> Image.Image:
         if (shape, box) not in self._views:
             (width, height), (left, top, right, bottom) = self.size, box
             pixels = min(width * (right - left), height * (bottom - top))
-            spare = pixels / min(2 * max(shape), ENOUGH) if self.stored.reducible else 1
+            spare = pixels / min(2 * max(shape), MIN_DECODED_SIDE) if self.stored.reducible else 1
             image, (x, y, w, h) = self._raster(next((r for r in (8, 4, 2) if r <= spare), 1))
             part = (x + left * w, y + top * h, x + right * w, y + bottom * h)
             self._views[shape, box] = image.resize(shape, Image.Resampling.BICUBIC, part)
@@ -115,10 +115,10 @@ class Picture:
         """
         if reduction not in self._rasters:
             image, (width, height) = self.stored.decode(reduction)
-            if (turn := self.stored.turn) in TURNS:
-                image = image.transpose(TURNS[turn])
-                width, height = (height, width) if turn >= 5 else (width, height)
-            left = image.width - width if turn in (2, 3, 6, 7) else 0
-            top = image.height - height if turn in (3, 4, 7, 8) else 0
+            if (orientation := self.stored.orientation) in TRANSPOSES:
+                image = image.transpose(TRANSPOSES[orientation])
+                width, height = (height, width) if orientation >= 5 else (width, height)
+            left = image.width - width if orientation in (2, 3, 6, 7) else 0
+            top = image.height - height if orientation in (3, 4, 7, 8) else 0
             self._rasters[reduction] = image, (left, top, width, height)
         return self._rasters[reduction]

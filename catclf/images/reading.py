@@ -3,8 +3,8 @@
 from typing import IO
 
 from catclf.images import faults, formats, jpeg, stills, uncommon
-from catclf.images.budget import Claim
-from catclf.images.picture import Stored
+from catclf.images.budget import PixelBudget
+from catclf.images.picture import StoredImage
 
 READERS = {
     "TIFF": uncommon.read_tiff,
@@ -13,12 +13,12 @@ READERS = {
 }
 
 
-def read(file: IO[bytes], format: formats.Format, name: str, claim: Claim) -> Stored:
+def read(file: IO[bytes], format: formats.Format, name: str, budget: PixelBudget) -> StoredImage:
     if format is formats.JPEG:
         with faults.decoding(name):
             file.seek(0)
             data = file.read()
-        return jpeg.read(data, name, claim)
+        return jpeg.read(data, name, budget)
     if reader := READERS.get(format.name):
-        return reader(file, name, claim)
-    return stills.read(file, format.name, name, claim)
+        return reader(file, name, budget)
+    return stills.read(file, format.name, name, budget)

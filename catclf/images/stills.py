@@ -1,6 +1,7 @@
 """Still pictures, decoded by Pillow."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 from importlib import import_module
 from typing import IO
@@ -9,18 +10,18 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from catclf.errors import ImageError
-from catclf.images import colour, faults, wholeness
-from catclf.images.budget import Claim
-from catclf.images.picture import Shot, Stored
+from catclf.images import colour, faults, truncation
+from catclf.images.budget import PixelBudget
+from catclf.images.picture import Shot, StoredImage
 
-NARROWEST = 3  # a row takes Pillow at least as much memory as this many pixels
+MIN_ROW_PIXELS = 3  # a row takes Pillow at least as much memory as this many pixels
 PNG_METADATA = 256_000_000  # bytes. Pillow stops at 1 MB, which an edit history can pass
 PNG_DEPTH = 24  # where a PNG's header gives its bits a channel
 
 
-def read(file: IO[bytes], format: str, name: str, claim: Claim) -> Stored:
+def read(file: IO[bytes], format: str, name: str, budget: PixelBudget) -> StoredImage:
     image = header(file, format, name)
-    claim.add(max(image.width, NARROWEST) * image.height)
+    budget.reserve(max(image.width, MIN_ROW_PIXELS) * image.height)
     if format == "PNG":
         _scale_transparent_colour(image, file)
     if why := cut_short(image, file, format):
@@ -54,7 +55,7 @@ def header(file: IO[bytes], format: str, name: str) -> Image.Image:
     return image
 
 
-def from_image(image: Image.Image, name: str) -> Stored:
+def from_image(image: Image.Image, name: str) -> StoredImage:
     """A copy of the caller's image, at the frame that it is on."""
     with faults.decoding(name):
         image.load()
@@ -63,7 +64,7 @@ def from_image(image: Image.Image, name: str) -> Stored:
     return decoded(image, copy=True)
 
 
-def from_array(array: np.ndarray, name: str) -> Stored:
+def from_array(array: np.ndarray, name: str) -> StoredImage:
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[..., 0]
     if not array.size or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)):
@@ -77,24 +78,19 @@ def from_array(array: np.ndarray, name: str) -> Stored:
     return decoded(Image.fromarray(np.rint(array * (255 / white)).astype(np.uint8)))
 
 
-def decoded(image: Image.Image, *, copy: bool = False) -> Stored:
+def decoded(image: Image.Image, *, copy: bool = False) -> StoredImage:
     """An image whose pixels are loaded."""
     pixels = colour.opaque(image, image.info.get("icc_profile"))
     pixels = pixels.copy() if copy and pixels is image else pixels
-    if not (image.info or image.format):  # bare pixels
-        return Stored(image.size, lambda _: (pixels, pixels.size))
-    shot = shot_of(image.getexif)  # now, so that the original's memory can go
-    return Stored(
-        image.size,
-        lambda _: (pixels, pixels.size),
-        False,
-        turn_of(image),
-        profile_of(image),
-        lambda: shot,
-    )
+    bare = StoredImage(image.size, lambda _: (pixels, pixels.size))
+    if not (image.info or image.format):
+        return bare
+    shot = read_shot(image.getexif)  # now, so that the original's memory can go
+    orientation, profile = read_orientation(image), read_profile(image)
+    return replace(bare, orientation=orientation, profile=profile, shot=lambda: shot)
 
 
-def shot_of(metadata: Callable[[], Image.Exif]) -> Shot | None:
+def read_shot(metadata: Callable[[], Image.Exif]) -> Shot | None:
     """Never by the tag DateTime, which says when the file was last changed."""
     try:
         exif, tags = metadata(), ExifTags.Base
@@ -106,26 +102,26 @@ def shot_of(metadata: Callable[[], Image.Exif]) -> Shot | None:
         return None
 
 
-def profile_of(image: Image.Image) -> object:
+def read_profile(image: Image.Image) -> object:
     return None if image.mode == "CMYK" else image.info.get("icc_profile")
 
 
-def turn_of(image: Image.Image) -> int:
+def read_orientation(image: Image.Image) -> int:
     """Ask after decoding: the TIFF and HEIC decoders turn the picture and clear the tag."""
     try:
-        turn = int(image.getexif().get(ExifTags.Base.Orientation, 1))
+        orientation = int(image.getexif().get(ExifTags.Base.Orientation, 1))
     except Exception:  # broken metadata does not spoil the picture
         return 1
-    return turn if 1 <= turn <= 8 else 1
+    return orientation if 1 <= orientation <= 8 else 1
 
 
 def cut_short(image: Image.Image, file: IO[bytes], format: str) -> str | None:
     if format in ("HEIC", "AVIF"):
         metadata = sum(len(image.info.get(key) or b"") for key in ("exif", "xmp"))
-        return wholeness.of_boxes(file, metadata)
+        return truncation.check_boxes(file, metadata)
     if format == "WebP":
-        return wholeness.of_webp(file, image.width * image.height)
-    return wholeness.of_png(file) if format == "PNG" else None
+        return truncation.check_webp(file, image.width * image.height)
+    return truncation.check_png(file) if format == "PNG" else None
 
 
 def _scale_transparent_colour(image: Image.Image, file: IO[bytes]) -> None:

@@ -12,8 +12,7 @@ from catclf.images import faults, formats
 from catclf.video import clips, containers
 
 MAX_PIPED_BYTES = 400_000_000
-AT_ONCE = clips.START  # bytes of a file that are read in one go
-PROBED = 1 << 20  # bytes in which FFmpeg finds a format, if there is one
+PROBE_BYTES = 1 << 20  # bytes in which FFmpeg finds a format, if there is one
 
 
 @contextmanager
@@ -26,45 +25,43 @@ def seekable(content: str | bytes | IO[bytes], name: str) -> Iterator[IO[bytes]]
         status = os.fstat(file.fileno())
     with file:
         if not stat.S_ISREG(status.st_mode):
-            yield io.BytesIO(poured(io.BufferedReader(file), name))
-        elif status.st_size > AT_ONCE:
+            yield io.BytesIO(read_limited(io.BufferedReader(file), name))
+        elif status.st_size > clips.START_BYTES:
             yield io.BufferedReader(file)
-        else:  # threads trade the GIL at every system call
+        else:  # in one read, because threads wait for the GIL after every system call
             with faults.decoding(name):
                 data = file.read(status.st_size)
                 data += file.readall() if len(data) < status.st_size else b""
             yield io.BytesIO(data)
 
 
-def start_of(file: IO[bytes], name: str) -> bytes:
+def read_start(file: IO[bytes], name: str) -> bytes:
     if isinstance(file, io.BytesIO):
         return file.getvalue()
     with faults.decoding(name):
         file.seek(0)
-        return file.read(AT_ONCE)
+        return file.read(clips.START_BYTES)
 
 
-def drained(file: IO[bytes], name: str) -> bytes:
+def read_all(file: IO[bytes], name: str) -> bytes:
     with faults.decoding(name):
         if not file.seekable():
-            return poured(file, name)
+            return read_limited(file, name)
         file.seek(0)
         return file.read()
 
 
-def poured(file: IO[bytes], name: str, head: bytes = b"") -> bytes:
+def read_limited(file: IO[bytes], name: str, head: bytes = b"") -> bytes:
     with faults.decoding(name):
-        head += file.read(formats.HEAD)
+        head += file.read(formats.HEAD_BYTES)
         if not formats.identify(head, name):  # refuse an endless pipe of something else quickly
-            head += b"" if containers.is_text(head) else file.read(PROBED)
+            head += b"" if containers.is_text(head) else file.read(PROBE_BYTES)
             if head and not clips.may_be_clip(head, name):
                 raise faults.unknown_format(name)
         data = head + file.read(MAX_PIPED_BYTES)
         if file.read(1):
-            limit = MAX_PIPED_BYTES // 1_000_000
-            raise ImageError(
-                name, f"over {limit} MB came through a pipe; pass it as a file, or use `watch`"
-            )
+            problem = f"over {MAX_PIPED_BYTES // 1_000_000} MB came through a pipe"
+            raise ImageError(name, f"{problem}; pass it as a file, or use `watch`")
     return data
 
 

@@ -22,7 +22,7 @@ def is_media(path: str) -> bool:
         return True
     try:
         with open(path, "rb") as file:
-            is_photo = formats.identify(file.read(formats.HEAD), path) is not None
+            is_photo = formats.identify(file.read(formats.HEAD_BYTES), path) is not None
             return is_photo or clips.has_video(file, path)
     except OSError:
         return formats.suffix(path) in MEDIA_SUFFIXES
@@ -66,7 +66,7 @@ def walk(root: str, avoid: str | None = None) -> Iterator[str | ImageError]:
                 stack.append((path, entries(path)))
 
 
-def as_meant(written: str, folder: str = "") -> str:
+def resolve_written(written: str, folder: str = "") -> str:
     """A path from a list or table. If no file has that very name, the one that it stands for."""
     tidied = written.strip().replace("\\", "/")
     forms = [written, written.strip(), *(unicodedata.normalize(f, tidied) for f in ("NFC", "NFD"))]

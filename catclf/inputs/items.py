@@ -21,22 +21,23 @@ from catclf._support.addresses import safe_name
 from catclf._support.digests import sha256
 from catclf.errors import ImageError
 from catclf.images import faults, stills
-from catclf.images.budget import Claim
-from catclf.images.picture import Compute, Memory, Picture, Stored
+from catclf.images.budget import PixelBudget
+from catclf.images.picture import ArrayCache, Compute, Picture, StoredImage
 from catclf.inputs import files, folders
+from catclf.inputs.files import stamp
 from catclf.video import clips
 from catclf.video.clips import Clip
 
 if TYPE_CHECKING:
     from catclf._support.cache import Cache
 
-# Raise this when any file would be read differently, to retire what users have cached.
+# Raise this when any file would be read differently, so that older cached results go unused.
 READING_VERSION = f"3 pillow {PIL.__version__}"
 
 Bytes = bytes | bytearray | memoryview
-Source = str | os.PathLike[str] | Bytes | IO[bytes] | Image.Image | np.ndarray
+ImageInput = str | os.PathLike[str] | Bytes | IO[bytes] | Image.Image | np.ndarray
 # A path, a file or its bytes, pixels, or the reason why there are none.
-Content = str | bytes | io.BufferedReader | np.ndarray | Stored | ImageError
+Content = str | bytes | io.BufferedReader | np.ndarray | StoredImage | ImageError
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Item:
     @property
     def nbytes(self) -> int:
         """The memory that it holds before it is opened."""
-        if isinstance(self.content, Stored):
+        if isinstance(self.content, StoredImage):
             return 4 * math.prod(self.content.size)
         if isinstance(self.content, np.ndarray):
             return self.content.nbytes
@@ -76,27 +77,25 @@ class Item:
         content = self.content() if callable(self.content) else self.content
         if isinstance(content, ImageError):
             raise content
-        if isinstance(content, Stored):
-            yield Picture(lambda: content)
+        if isinstance(content, StoredImage):
+            yield Picture(content)
         elif isinstance(content, np.ndarray):
             picture = Picture(partial(stills.from_array, content, self.name))
             if cache:
                 described = f"{content.dtype} {content.shape}".encode() + content.tobytes()
-                picture.memory = _memory(cache, sha256(described), lambda: True)
+                picture.cached = _array_cache(cache, sha256(described), lambda: True)
             yield picture
         else:
-            with (
-                files.seekable(content, self.name) as file,
-                Claim() as claim,
-                clips.open_media(file, files.start_of(file, self.name), self.name, claim) as media,
-            ):
-                if cache and isinstance(media, Picture):
-                    before, hashed = files.stamp(file), files.digest(file, self.name)
-                    media.memory = _memory(cache, hashed, lambda: files.stamp(file) == before)
-                yield media
+            with files.seekable(content, self.name) as file, PixelBudget() as budget:
+                start = files.read_start(file, self.name)
+                with clips.open_media(file, start, self.name, budget) as media:
+                    if cache and isinstance(media, Picture):
+                        before, digest = stamp(file), files.digest(file, self.name)
+                        media.cached = _array_cache(cache, digest, lambda: stamp(file) == before)
+                    yield media
 
 
-def item_of(source: "Source | Item | ImageError", name: str) -> Item:
+def to_item(source: "ImageInput | Item | ImageError", name: str) -> Item:
     """What is in memory is copied at once, since its owner may go on to change it."""
     if isinstance(source, Item):
         return source
@@ -110,19 +109,19 @@ def item_of(source: "Source | Item | ImageError", name: str) -> Item:
         return Item(name, error, named=False)
 
 
-def piped(file: IO[bytes], name: str, head: bytes = b"") -> Item:
+def stream_item(file: IO[bytes], name: str, head: bytes = b"") -> Item:
     """A stream, read when its turn comes. `head` is what has been read of it already."""
     if isinstance(file, io.BufferedReader) and stat.S_ISREG(os.fstat(file.fileno()).st_mode):
         return Item(name, file)
-    return Item(name, partial(files.poured, file, name, head))
+    return Item(name, partial(files.read_limited, file, name, head))
 
 
-def found_in(names: Iterable[str], avoid: str | None = None) -> Iterator[Item]:
-    """The files with these names, and the images in the folders with these names, bar `avoid`."""
+def find_items(names: Iterable[str], avoid: str | None = None) -> Iterator[Item]:
+    """These files, and the images in these folders, except those under `avoid`."""
     for name in names:
         if re.match(r"\w{2,}://", name) and not os.path.lexists(name):
             reason = "this is an address; download it, or use `catclf watch`"
-            yield item_of(ImageError(safe_name(name), reason), name)
+            yield to_item(ImageError(safe_name(name), reason), name)
             continue
         if not os.path.isdir(name):
             yield Item(name, name)
@@ -130,20 +129,20 @@ def found_in(names: Iterable[str], avoid: str | None = None) -> Iterator[Item]:
         found = folders.walk(name, avoid)
         first = next(found, ImageError(name, "no images in this folder; check the path"))
         for path in chain([first], found):
-            yield Item(path, path, folder=name) if isinstance(path, str) else item_of(path, name)
+            yield Item(path, path, folder=name) if isinstance(path, str) else to_item(path, name)
 
 
-def _memory(cache: "Cache", content: bytes, unchanged: Callable[[], bool]) -> Memory:
-    def recall(name: str, dtype: DTypeLike, compute: Compute) -> np.ndarray:
+def _array_cache(cache: "Cache", content: bytes, unchanged: Callable[[], bool]) -> ArrayCache:
+    def look_up(name: str, dtype: DTypeLike, compute: Compute) -> np.ndarray:
         key = sha256(f"{READING_VERSION} {name}".encode(), content)
         if (kept := cache.get(key)) is not None:
             return np.frombuffer(kept, dtype)
-        fresh = compute()
+        computed = compute()
         if unchanged():
-            cache.put(key, fresh.tobytes())
-        return fresh
+            cache.put(key, computed.tobytes())
+        return computed
 
-    return recall
+    return look_up
 
 
 def _copied(source: Bytes | IO[bytes] | Image.Image | np.ndarray, name: str) -> Content:
@@ -156,9 +155,9 @@ def _copied(source: Bytes | IO[bytes] | Image.Image | np.ndarray, name: str) -> 
         file, undecoded = getattr(source, "fp", None), getattr(source, "tile", None)
         is_still = source.format in ("JPEG", "PNG") and not getattr(source, "is_animated", False)
         if file and undecoded and is_still:
-            return files.drained(file, name)
+            return files.read_all(file, name)
         return stills.from_image(source, name)
     if not hasattr(source, "read"):
         kind = type(source).__name__
         raise ImageError(name, f"{kind} is not an image; pass a path, bytes, an image or an array")
-    return files.drained(source, name)
+    return files.read_all(source, name)

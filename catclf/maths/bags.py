@@ -6,20 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from catclf.maths import folds, patches, quasi_newton
-from catclf.maths.curvature import Curvature
+from catclf.maths.hessian import Hessian
 from catclf.maths.logistic import Array, cross_entropy, sigmoid
 
 BLOCK = 1 << 18  # values turned into floats at a time
 TOLERANCE = 1e-4
 # A penalty is λ = Σ‖x̄ − mean‖² / 10^(level / 2), where x̄ is an image's mean patch.
 LEVELS, UNVALIDATED_LEVEL = (4, 6, 7, 8, 9, 10, 11, 12), 8
-CLEARLY = 0.001  # the least fall in validation loss that is worth a weaker penalty
+MIN_LOSS_GAIN = 0.001  # the least fall in validation loss that is worth a weaker penalty
 RANK = 400  # directions that the preconditioner treats singly
 
 
 @dataclass(frozen=True)
 class Bags:
-    """X = rows · scale, of shape (m, p, n). A model is one row θ = (w, b)."""
+    """Each image as a bag of patches: X = rows · scale, of shape (m, p, n). θ is (w, b)."""
 
     rows: Array
     scale: float
@@ -49,7 +49,7 @@ class Bags:
             gradient[:, -1] += db
         return (weight * cross_entropy(z, y)).sum(axis=1), gradient
 
-    def stiffness(self, theta: Array, weight: Array) -> Array:
+    def hessian_rows(self, theta: Array, weight: Array) -> Array:
         """Rows U whose UᵀU is the loss's Gauss–Newton Hessian at one model θ."""
         w = self._on_rows(theta[None])
         rows = np.ones((len(self.rows), len(theta)), np.float32)
@@ -70,7 +70,7 @@ def minimise(
     weight: Array,
     *,
     start: Array,
-    penalty: Curvature,
+    penalty: Hessian,
     anchor: Array | float = 0,
     tick: Callable[[], object] = lambda: None,
 ) -> Array:
@@ -78,8 +78,8 @@ def minimise(
 
     H is `penalty`, and Δ = θ − `anchor`. Each search sets out from its row of `start`.
     """
-    rows = bags.stiffness(start[0], weight.mean(axis=0))
-    precondition = Curvature.of(np.concatenate([penalty.root, rows]), penalty.l2, RANK).solve
+    rows = bags.hessian_rows(start[0], weight.mean(axis=0))
+    precondition = Hessian.from_rows(np.concatenate([penalty.root, rows]), penalty.l2, RANK).solve
 
     def measure(models: list[int], theta: Array) -> tuple[Array, Array]:
         loss, gradient = bags.loss(theta, y, weight[models])
@@ -105,7 +105,7 @@ def fit(
     size = bags.rows.shape[2] + 1
 
     def solve(data: Bags, l2: float, start: Array) -> Array:
-        penalty = Curvature.ridge(size - 1, l2)
+        penalty = Hessian.ridge(size - 1, l2)
         return minimise(data, y * 1.0, weight, start=start, penalty=penalty, tick=tick)
 
     levels = LEVELS if held_out.size else LEVELS[: LEVELS.index(UNVALIDATED_LEVEL) + 1]
@@ -117,7 +117,7 @@ def fit(
         if held_out.size:
             z = bags.logits(theta[1:]).T[held_out]
             losses[penalty] = float(np.mean(weight[0] * cross_entropy(z, y)))
-            if losses[penalty] > losses[chosen] - CLEARLY and penalty != chosen:
+            if losses[penalty] > losses[chosen] - MIN_LOSS_GAIN and penalty != chosen:
                 break
         best, chosen = theta, penalty
     return best, chosen, sorted(losses.items())

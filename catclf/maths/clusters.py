@@ -12,7 +12,7 @@ import numpy as np
 from catclf.maths.logistic import Array
 
 CLUSTERS = 25
-LARGEST_SHARE = 0.25  # of a class, in a cluster of pictures that are not versions of one
+MAX_SHARE = 0.25  # of a class, in a cluster of pictures that are not versions of one
 EXACT_LIMIT = 1500  # past this many, nearest neighbours are joined first
 DIMENSIONS = 192  # that a large set is projected to
 LEAF, TREES = 512, 3  # the search for nearest neighbours
@@ -46,17 +46,17 @@ def directions(vectors: Array, y: Array) -> Array:
     return unit
 
 
-def find(unit: Array, y: Array, joined: Array, separate: Array, alike: float) -> Grouping:
+def find(unit: Array, y: Array, joined: Array, has_occasion: Array, alike: float) -> Grouping:
     """Images with one number in `joined` stay together.
 
     Those with a cosine of `alike` or more are versions of one picture, unless both are marked
-    `separate`, as known to come from different occasions.
+    `has_occasion`, as known to come from different occasions.
     """
     _, cluster = np.unique(joined, return_inverse=True)
     groups = cluster
     while True:
         first, means, counts = _summarise(unit, y, cluster)
-        known = np.bincount(cluster, separate) > 0
+        known = np.bincount(cluster, has_occasion) > 0
         exact = len(first) <= EXACT_LIMIT
         a, b, cosine = _agglomerate(means, counts, known, alike) if exact else _neighbours(means)
         same = (cosine >= alike) & ~(known[a] & known[b])
@@ -69,9 +69,8 @@ def find(unit: Array, y: Array, joined: Array, separate: Array, alike: float) ->
 def closest(unit: Array, others: Array) -> Array:
     """Each vector's largest cosine with any of the others."""
     step = max(1, (1 << 22) // len(others))
-    return np.concatenate(
-        [(unit[i : i + step] @ others.T).max(1) for i in range(0, len(unit), step)]
-    )
+    blocks = (unit[start : start + step] for start in range(0, len(unit), step))
+    return np.concatenate([(block @ others.T).max(axis=1) for block in blocks])
 
 
 def components(labels: Array, first: Array, second: Array) -> Array:
@@ -109,7 +108,7 @@ def _agglomerate(
     # A merge only lowers cosines, so a stale `best` is an upper bound, checked when it leads.
     best, alive = cosine.max(axis=1), np.zeros(len(means), np.float32)
     cats, others, known = counts[:, 0].copy(), counts[:, 1].copy(), known.copy()
-    most_cats, most_others = np.maximum(1, LARGEST_SHARE * counts.sum(axis=0))
+    most_cats, most_others = np.maximum(1, MAX_SHARE * counts.sum(axis=0))
     wanted = min(CLUSTERS, max(10, int(counts.sum()) // 8))
     merges: list[tuple[int, int, float]] = []
     while (bound := best[a := int(best.argmax())]) > -np.inf:
@@ -141,7 +140,7 @@ def _overfull(counts: Array, a: int, most: float) -> Array:
 def _neighbours(means: Array) -> tuple[Array, Array, Array]:
     """Each cluster, with the closest other that shares a leaf with it in a few random trees.
 
-    Only the closer part of these pairs is given, so that a stray is not forced on a stranger.
+    Only the closer part of these pairs is given, so that an outlier is not joined to anything.
     """
     rng, n = np.random.default_rng(0), len(means)
     nearest, cosine = np.zeros(n, int), np.full(n, -np.inf)

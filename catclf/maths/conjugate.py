@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from catclf.maths.fits import Fits
 from catclf.maths.logistic import Array, Matrix, cost, gradient, logits, sigmoid
 from catclf.maths.matrix import orthonormal
+from catclf.maths.solutions import Solutions
 
 MAX_STEPS = 5000
 # A gain this small that has not fallen for so many steps is only the rounding of float32 products.
-ROUNDING, PATIENCE = 1e-6, 10
+ROUNDING_GAIN, MAX_IDLE_STEPS = 1e-6, 10
 
 
 class NotConverged(ArithmeticError):
@@ -26,7 +26,7 @@ class Preconditioner:
     """
 
     def __init__(self, sample: Matrix, m: int) -> None:
-        # The dearer a step is, the more it pays to save steps.
+        # The more a step costs, the more it pays to save steps.
         rank = min(max(64, m // 64), 512, *sample.shape)
         probe = np.random.default_rng(0).standard_normal((sample.shape[0], rank))
         basis = orthonormal(sample.T @ (sample @ orthonormal(sample.T @ probe)))
@@ -66,9 +66,9 @@ def conjugate_gradient(
     precondition: Preconditioner,
     *,
     tolerance: float,
-    start: Fits | None = None,
+    start: Solutions | None = None,
     tick: Callable[[], object] = lambda: None,
-) -> Fits:
+) -> Solutions:
     """Preconditioned Polak–Ribière conjugate gradients, for a centred X and λ > 0.
 
     A model is done when gᵀP⁻¹g, for gradient g and preconditioner P, is at most `tolerance`
@@ -76,7 +76,7 @@ def conjugate_gradient(
     out from `start`, or else from zero.
     """
     (m, n), k = X.shape, len(l2)
-    result = Fits(np.zeros((n, k)), np.zeros(k), np.zeros((m, k)))
+    result = Solutions(np.zeros((n, k)), np.zeros(k), np.zeros((m, k)))
     now = (start or result).widened(k)
     live: Array = np.arange(k)  # the columns not yet done
     nothing, endless = (np.zeros((n, k)), np.zeros(k)), np.full(k, np.inf)
@@ -91,7 +91,7 @@ def conjugate_gradient(
         progress = np.minimum(gain, move.lowest), np.where(gain < move.lowest, 0, move.idle + 1)
         move = _Move(beta * move.pw - sw, beta * move.pb - sb, dw, db, gain, *progress)
 
-        enough = np.where(move.idle < PATIENCE, tolerance, max(tolerance, ROUNDING))
+        enough = np.where(move.idle < MAX_IDLE_STEPS, tolerance, max(tolerance, ROUNDING_GAIN))
         done = gain <= enough * cost(now.z, y, now.w, weight, l2)
         if done.any():
             result.store(live[done], now.columns(done))
@@ -103,7 +103,7 @@ def conjugate_gradient(
         pw, pb = move.pw, move.pb
         pz = logits(X, pw, pb)
         t = _step_length(now.z, pz, y, weight, l2 * _dot(now.w, pw), l2 * _dot(pw, pw))
-        now = Fits(now.w + t * pw, now.b + t * pb, now.z + t * pz)
+        now = Solutions(now.w + t * pw, now.b + t * pb, now.z + t * pz)
         tick()
     raise NotConverged(f"no convergence in {MAX_STEPS} steps at the penalty {l2.min():g}")
 

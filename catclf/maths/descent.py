@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from catclf.maths.fits import Fits
 from catclf.maths.logistic import Array, Matrix, cost, gradient, logits
+from catclf.maths.solutions import Solutions
 
 RUNAWAY_COST = 50.0  # 70 times the cost at the start
-SETTLING_STEPS = 100  # a sound rate may overshoot for this long
+SETTLING_STEPS = 100  # a good rate may overshoot for this long
 
 
 class Diverged(ArithmeticError):
@@ -24,7 +24,7 @@ def gradient_descent(
     rate: float,
     steps: int,
     tick: Callable[[], object] = lambda: None,
-) -> tuple[Fits, dict[int, float]]:
+) -> tuple[Solutions, dict[int, float]]:
     """The textbook method: start at zero, and take `steps` steps against the full gradient.
 
     Also gives the first model's cost by the number of steps taken. It has diverged if that cost
@@ -48,4 +48,4 @@ def gradient_descent(
     ceiling = costs[0] + 1e-9 if steps >= SETTLING_STEPS else RUNAWAY_COST
     if not (costs[step] < ceiling and np.isfinite(z).all()):
         raise Diverged(f"the cost went from {costs[0]:.3g} to {costs[step]:.3g} by step {step}")
-    return Fits(w, b, z), costs
+    return Solutions(w, b, z), costs

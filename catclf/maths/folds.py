@@ -29,8 +29,8 @@ def assign(y: Array, groups: Array, seed: int) -> Array:
         fold[index] = best
 
     held_out: Array = fold[group][:, None] == np.arange(k)
-    starved = held_out[y].all(axis=0) | held_out[~y].all(axis=0)
-    return held_out[:, :0] if starved.any() else held_out
+    lacks_a_class = held_out[y].all(axis=0) | held_out[~y].all(axis=0)
+    return held_out[:, :0] if lacks_a_class.any() else held_out
 
 
 def weights(y: Array, used: Array, *, balanced: bool) -> Array:
@@ -44,7 +44,7 @@ def weights(y: Array, used: Array, *, balanced: bool) -> Array:
     return weight
 
 
-def assign_any(groups: Array, seed: int) -> Array:
+def assign_unstratified(groups: Array, seed: int) -> Array:
     """The same for a model that already knows both classes, so that no fold needs them."""
     _, group = np.unique(groups, return_inverse=True)
     count = int(group.max()) + 1

@@ -16,7 +16,7 @@ BLOCK = 1 << 17  # values turned into floats at a time
 
 
 @dataclass(frozen=True)
-class Blocked:
+class BlockMatrix:
     """X or Xᵀ, multiplied a few rows at a time in float32."""
 
     rows: Array
@@ -29,7 +29,7 @@ class Blocked:
         return self.rows.shape[::-1] if self.transposed else self.rows.shape
 
     @property
-    def T(self) -> "Blocked":
+    def T(self) -> "BlockMatrix":
         return replace(self, transposed=not self.transposed)
 
     def __matmul__(self, other: Array, /) -> Array:
@@ -81,7 +81,7 @@ class Blocked:
         return gram
 
 
-class Design:
+class DesignMatrix:
     """The matrix `X` that a solver works on, and the way back to weights on the features.
 
     With fewer images than features, w stays in the span of the images. Any L with LLᵀ = XXᵀ
@@ -91,7 +91,7 @@ class Design:
 
     def __init__(self, rows: Array, scale: float, *, centred: bool) -> None:
         m, n = rows.shape
-        self._full = Blocked(rows, rows.mean(0, np.float64) if centred else np.zeros(n), scale)
+        self._full = BlockMatrix(rows, rows.mean(0, np.float64) if centred else np.zeros(n), scale)
         small = m < n and m <= GRAM_LIMIT
         self._factor = np.linalg.cholesky(self._full.gram()) if small else None
         self.X: Matrix = self._full if self._factor is None else self._factor

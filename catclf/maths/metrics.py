@@ -8,7 +8,7 @@ import numpy as np
 from catclf.maths.logistic import Array, cross_entropy, sigmoid
 
 THRESHOLD = 0.5
-FALSE_DISPUTES = 0.1  # right labels a set that would be disputed, were logits normal
+FALSE_SUSPECTS = 0.1  # right labels in a set that would be suspected, if logits were normal
 CELLS = ("tp", "fn", "fp", "tn")  # cats found, cats missed, false alarms, non-cats passed
 
 
@@ -33,7 +33,7 @@ class Metrics:
         return tp + fn, tn + fp
 
     @staticmethod
-    def of(
+    def from_confusion(
         confusion: dict[str, int], interval: tuple[float, float], auc: float | None, log_loss: float
     ) -> "Metrics":
         """With the rates that follow from the confusion matrix."""
@@ -57,16 +57,16 @@ def measure(z: Array, y: Array, groups: Array, threshold: float = THRESHOLD) -> 
     """Score logits z against boolean labels y. A group is one piece of evidence."""
     wrong = (sigmoid(z) >= threshold) != y
     counts = [y & ~wrong, y & wrong, ~y & wrong, ~y & ~wrong]
-    return Metrics.of(
+    return Metrics.from_confusion(
         {cell: int(count.sum()) for cell, count in zip(CELLS, counts, strict=True)},
-        wilson(1 - float(wrong.mean()), worth(groups)),
+        wilson(1 - float(wrong.mean()), effective_size(groups)),
         _auc(z[y], z[~y]) if 0 < y.sum() < len(y) else None,
         float(cross_entropy(z, y).mean()),
     )
 
 
-def worth(groups: Array) -> float:
-    """How many independent images these are worth, if those of a group all say the same (Kish)."""
+def effective_size(groups: Array) -> float:
+    """How many independent images these amount to, if those of a group all agree (Kish)."""
     return float(len(groups) ** 2 / (np.bincount(groups) ** 2).sum()) if len(groups) else 0.0
 
 
@@ -120,17 +120,17 @@ def mistakes(z: Array, y: Array, threshold: float = THRESHOLD) -> Array:
     return wrong[np.argsort(np.where(y, z, -z)[wrong], kind="stable")]
 
 
-def disputed(z: Array, y: Array) -> Array:
+def suspect_labels(z: Array, y: Array) -> Array:
     """The indices of the labels that held-out logits give strong evidence against, worst first.
 
     Such a logit is ordinary for the other class, and lies further from its own class than chance
-    would put any right label. A model that errs on over a fifth of them is no judge at all.
+    would put any right label. A model that errs on over a fifth of them names none.
     """
-    margin = np.where(y, z, -z)  # positive where the label is borne out
+    margin = np.where(y, z, -z)  # positive where the label agrees with the logit
     if min(y.sum(), (~y).sum()) < 5 or np.mean([np.mean(margin[c] < 0) for c in (y, ~y)]) > 0.2:
         return np.zeros(0, int)
-    # About how many deviations out a normal tail is that thin.
-    rarity = math.log(len(y) / FALSE_DISPUTES)
+    # How many standard deviations from the mean such a rare logit lies.
+    rarity = math.log(len(y) / FALSE_SUSPECTS)
     spreads = math.sqrt(2 * rarity - math.log(4 * math.pi * rarity))
     strong = np.zeros(len(y), bool)
     for own in (y, ~y):

@@ -7,17 +7,17 @@ import numpy as np
 
 from catclf.maths.logistic import Array
 
-MEMORY = 30  # past steps that shape the next one
+HISTORY = 30  # past steps that shape the next one
 MAX_STEPS = 300
 MAX_HALVINGS = 20
 
-# A search yields each point that it wants measured, and is sent the cost and gradient there.
-Search = Generator[Array, tuple[float, Array], Array]
+# It yields each point that it wants measured, and is sent the cost and gradient there.
+Minimiser = Generator[Array, tuple[float, Array], Array]
 
 
-def search(start: Array, precondition: Callable[[Array], Array], tolerance: float) -> Search:
+def search(start: Array, precondition: Callable[[Array], Array], tolerance: float) -> Minimiser:
     """Walk downhill until the gain in sight is under `tolerance` times the cost."""
-    past: deque[tuple[Array, Array]] = deque(maxlen=MEMORY)
+    past: deque[tuple[Array, Array]] = deque(maxlen=HISTORY)
     point = start
     cost, gradient = yield point
     for _ in range(MAX_STEPS):
@@ -55,7 +55,7 @@ def _inverse_hessian_times(
 
 
 def run_together(
-    searches: Sequence[Search], measure: Callable[[list[int], Array], tuple[Array, Array]]
+    searches: Sequence[Minimiser], measure: Callable[[list[int], Array], tuple[Array, Array]]
 ) -> Array:
     """Where each search ends. `measure(numbers, points)` gives their costs and gradients."""
     points = [next(one) for one in searches]

@@ -16,13 +16,13 @@ import numpy as np
 from catclf._support import atomic, hdf5
 from catclf.errors import ModelError, WriteError
 from catclf.features.sets import SETS, FeatureSet
-from catclf.maths.curvature import Curvature
+from catclf.grading.summary import SPLITS, EffectiveSize, TrainingSummary
+from catclf.maths.hessian import Hessian
 from catclf.maths.metrics import CELLS, Metrics
-from catclf.models.record import FORMAT_VERSION, SPLITS, Evidence, Record
 from catclf.scoring import rules, version1
 from catclf.scoring.stages import Scorer, Stage
 
-FORMAT = "catclf"
+FORMAT, FORMAT_VERSION = "catclf", 2
 IDENTITY = ("format", "format_version", "features", "features_revision")
 CHECKSUMS = "text_checksums"
 NOT_SETTINGS = (*IDENTITY, *SPLITS, CHECKSUMS, "curve", "evidence", "stages")
@@ -31,7 +31,7 @@ MAX_BYTES = 16_000_000
 MAX_WEIGHT = 1e100  # far past any real weight, and small enough that no logit overflows
 
 
-def read(path: str | os.PathLike[str]) -> tuple[Scorer, Record]:
+def read(path: str | os.PathLike[str]) -> tuple[Scorer, TrainingSummary, int]:
     location = Path(__file__).with_name(f"{path}.h5") if path in BUILT_IN else path
     if not os.path.exists(location):
         raise ModelError(
@@ -40,27 +40,27 @@ def read(path: str | os.PathLike[str]) -> tuple[Scorer, Record]:
         )
     with _reporting(path), _open(data := _bytes(location)) as file:
         attributes = _attributes(file)
-        _check_version(attributes.get("format_version"), path)
+        version = _checked_version(attributes.get("format_version"), path)
         scorer = Scorer(tuple(_stages(file, attributes, path)))
         for name, checksum in _json(attributes.get(CHECKSUMS, "{}")).items():
             if checksum != _checksum(attributes.get(name)):
                 raise ValueError(f"its attribute '{name}' has changed")
         hessian = partial(_hessian, data, path) if "hessian_root" in list(file) else None
-        return scorer, replace(_record(file, attributes), load_hessian=hessian)
+        return scorer, replace(_summary(file, attributes), load_hessian=hessian), version
 
 
-def write(scorer: Scorer, record: Record, path: str | os.PathLike[str]) -> None:
+def write(scorer: Scorer, summary: TrainingSummary, path: str | os.PathLike[str]) -> None:
     _check_replaceable(path)
     *earlier, last = scorer.stages
     # Damage must not pass for a model. In this version of HDF5 the headers have checksums, and
     # they hold compact datasets and fixed-length text. Fletcher-32 covers the arrays, and our own
     # checksums the text that h5py reads as str.
-    plain = record.settings | identity(last.features)
+    plain = summary.settings | identity(last.features)
     documents: dict[str, object] = {
         "stages": [rules.to_json(stage.rules) for stage in scorer.stages],
-        "curve": record.descent or record.search,
-        "evidence": record.evidence,
-        **{split: asdict(metrics) for split, metrics in record.scores.items()},
+        "curve": summary.descent or summary.search,
+        "evidence": summary.sizes,
+        **{split: asdict(metrics) for split, metrics in summary.scores.items()},
         CHECKSUMS: {name: _checksum(v) for name, v in sorted(plain.items()) if isinstance(v, str)},
     }
     buffer = io.BytesIO()
@@ -69,9 +69,9 @@ def write(scorer: Scorer, record: Record, path: str | os.PathLike[str]) -> None:
         for number, stage in enumerate(earlier, 1):
             _write_stage(group := file.create_group(f"stage{number}"), stage)
             group.attrs.update({n: np.bytes_(identity(stage.features)[n]) for n in IDENTITY[2:]})
-        if record.fitted is not None:
-            _write_array(file, "fitted", record.fitted)
-        if record.load_hessian and len((hessian := record.load_hessian()).root):
+        if summary.digests is not None:
+            _write_array(file, "fitted", summary.digests)
+        if summary.load_hessian and len((hessian := summary.load_hessian()).root):
             _write_array(file, "hessian_root", hessian.root.astype(np.float32))
             _write_number(file, "hessian_floor", hessian.l2)
         file.attrs.update(plain)
@@ -125,13 +125,14 @@ def _open(data: bytes) -> h5py.File:
     return file
 
 
-def _check_version(version: object, path: object) -> None:
+def _checked_version(version: Any, path: object) -> int:
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise ModelError(
             f"{path}: format version {version} is newer than this catclf reads; upgrade catclf"
         )
     if version not in range(1, FORMAT_VERSION + 1):
         raise ValueError(f"its format version is {version}")
+    return int(version)
 
 
 def _feature_set(attributes: dict[str, Any], path: object) -> FeatureSet:
@@ -175,30 +176,28 @@ def _write_stage(group: h5py.Group, stage: Stage) -> None:
         _write_array(group, name, values)
 
 
-def _record(file: h5py.File, attributes: dict[str, Any]) -> Record:
+def _summary(file: h5py.File, attributes: dict[str, Any]) -> TrainingSummary:
     curve = [(float(x), float(y)) for x, y in _json(attributes.get("curve", "[]"))]
     descended = attributes.get("solver") == "gd"
-    return Record(
+    return TrainingSummary(
         settings={n: v for n, v in attributes.items() if n not in NOT_SETTINGS and v is not None},
         scores={split: _metrics(attributes[split]) for split in SPLITS if split in attributes},
-        evidence={
-            split: Evidence(max(1, float(cats)), max(1, float(others)))
+        sizes={
+            split: EffectiveSize(max(1, float(cats)), max(1, float(others)))
             for split, (cats, others) in _json(attributes.get("evidence", "{}")).items()
         },
-        fitted=_stored(file, "fitted").astype(np.uint64) if "fitted" in list(file) else None,
+        digests=_stored(file, "fitted").astype(np.uint64) if "fitted" in list(file) else None,
         descent=curve if descended else [],
         search=[] if descended else curve,
-        format_version=int(attributes["format_version"]),
     )
 
 
-def _hessian(data: bytes, path: object) -> Curvature:
+def _hessian(data: bytes, path: object) -> Hessian:
     """It is most of a model's file, and only teaching and saving need it."""
     with _reporting(path), _open(data) as file:
         shape = len(hdf5.dataset(file, "hessian_root")), len(hdf5.dataset(file, "w")) + 1
-        return Curvature(
-            _array(file, "hessian_root", shape), float(_array(file, "hessian_floor", ()))
-        )
+        root, floor = _array(file, "hessian_root", shape), _array(file, "hessian_floor", ())
+        return Hessian(root, float(floor))
 
 
 def _attributes(group: h5py.Group) -> dict[str, Any]:
@@ -259,4 +258,4 @@ def _metrics(text: object) -> Metrics:
     confusion = {cell: int(stored["confusion"][cell]) for cell in CELLS}
     low, high = map(float, stored["accuracy_interval"])
     auc = None if stored["auc"] is None else float(stored["auc"])
-    return Metrics.of(confusion, (low, high), auc, float(stored["log_loss"]))
+    return Metrics.from_confusion(confusion, (low, high), auc, float(stored["log_loss"]))

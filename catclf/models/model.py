@@ -9,14 +9,15 @@ from typing import Any, Literal, NamedTuple, Self, cast
 import numpy as np
 
 from catclf._support.parallel import ordered_map
+from catclf.answer_cache import AnswerCache
 from catclf.errors import ImageError, OptionError
 from catclf.features.sets import FeatureSet
+from catclf.grading import verdict
+from catclf.grading.summary import TrainingSummary
 from catclf.images.picture import Box
 from catclf.inputs import items
 from catclf.maths.metrics import THRESHOLD, Metrics
-from catclf.models import file, verdict
-from catclf.models.memory import Memory
-from catclf.models.record import Record
+from catclf.models import file
 from catclf.scoring import regions
 from catclf.scoring.stages import Scorer
 
@@ -69,7 +70,8 @@ def check_threshold(threshold: float) -> None:
 @dataclass(frozen=True, eq=False)
 class Model:
     scorer: Scorer
-    record: Record = field(default_factory=Record, repr=False)
+    summary: TrainingSummary = field(default_factory=TrainingSummary, repr=False)
+    format_version: int = field(default=file.FORMAT_VERSION, repr=False)  # of the file it came from
 
     @property
     def features(self) -> FeatureSet:
@@ -85,24 +87,24 @@ class Model:
 
     @property
     def settings(self) -> dict[str, str | int | float]:
-        return self.record.settings
+        return self.summary.settings
 
     @property
     def scores(self) -> dict[str, Metrics]:
-        return self.record.scores
+        return self.summary.scores
 
     @property
     def verdict(self) -> verdict.Verdict:
-        return verdict.of_training(self.record, self.features.name)
+        return verdict.grade_training(self.summary, self.features.name)
 
     def predict(
-        self, images: items.Source | Iterable[items.Source], threshold: float = THRESHOLD
+        self, images: items.ImageInput | Iterable[items.ImageInput], threshold: float = THRESHOLD
     ) -> list[Prediction]:
         """One answer for each path, file, Pillow image or array. A bad one raises ImageError."""
         one_array = isinstance(images, np.ndarray) and images.ndim != 4
         one_file = isinstance(images, str | items.Bytes) or hasattr(images, "read")
         single = one_array or one_file or not isinstance(images, Iterable)
-        batch = cast("Iterable[items.Source]", [images] if single else images)
+        batch = cast("Iterable[items.ImageInput]", [images] if single else images)
         answers = []
         for answer in self.predict_each(batch, threshold):
             if isinstance(answer, ImageError):
@@ -111,33 +113,33 @@ class Model:
         return answers
 
     def predict_each(
-        self, images: Iterable[items.Source | items.Item], threshold: float = THRESHOLD
+        self, images: Iterable[items.ImageInput | items.Item], threshold: float = THRESHOLD
     ) -> Iterator[Prediction | ImageError]:
         """Stream answers in order. A bad image gives its error in its place, unraised."""
         check_threshold(threshold)
-        memory = Memory(self.scorer, threshold)
+        cache = AnswerCache(self.scorer, threshold)
 
         def answer(item: items.Item) -> Prediction | ImageError:
             try:
-                score = memory.score(item)
+                score = cache.score(item)
             except ImageError as error:
-                return error.detached()
+                return error.without_traceback()
             p = score.probability
             path, is_cat = item.name if item.named else None, p >= threshold
             box = regions.rounded(score.box) if is_cat and score.box else None
             return Prediction(label_of(is_cat), p, path, box, score.time and round(score.time, 3))
 
-        queued = (items.item_of(image, f"image {index}") for index, image in enumerate(images))
+        queued = (items.to_item(image, f"image {index}") for index, image in enumerate(images))
 
         def answers() -> Iterator[Prediction | ImageError]:
-            with memory:
+            with cache:
                 yield from ordered_map(answer, queued, attrgetter("nbytes"))
 
         return answers()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file. Only another catclf model is ever overwritten."""
-        file.write(self.scorer, self.record, path)
+        file.write(self.scorer, self.summary, path)
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -56,10 +56,9 @@ def descent(curve: list[tuple[float, float]]) -> Chart:
 
 def search(curve: list[tuple[float, float]], chosen: float) -> Chart:
     def draw(axes: Axes) -> None:
-        axes.plot(*np.transpose(curve), ".-", color=BLUE, label="tried")
-        axes.plot(
-            chosen, np.interp(chosen, *np.transpose(curve)), "o", color=ORANGE, label="chosen"
-        )
+        l2, loss = np.transpose(curve)
+        axes.plot(l2, loss, ".-", color=BLUE, label="tried")
+        axes.plot(chosen, np.interp(chosen, l2, loss), "o", color=ORANGE, label="chosen")
         axes.set(xlabel="L2 penalty", ylabel="Validation log loss", xscale="log")
 
     return _chart(draw)

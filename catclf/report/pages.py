@@ -10,7 +10,7 @@ from catclf._support.version import __version__
 from catclf.errors import WriteError
 from catclf.models.model import label_of
 
-LONGEST_PATH = 300
+MAX_PATH = 300
 
 
 def check_target(path: str, model: str) -> None:
@@ -47,7 +47,7 @@ def write(path: str, template: str, context: Mapping[str, object]) -> None:
 
 def shown_path(path: str) -> str:
     text = printable_path(path)
-    return text if len(text) <= LONGEST_PATH else "…" + text[-LONGEST_PATH:]
+    return text if len(text) <= MAX_PATH else "…" + text[-MAX_PATH:]
 
 
 def _is_html(path: str) -> bool:

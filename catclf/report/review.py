@@ -20,10 +20,10 @@ from catclf.inputs.items import Item
 from catclf.models.model import Prediction
 from catclf.report import pages, pictures, records
 
-MOST_BYTES, MARKUP = 14_000_000, 900  # for all cards, and for one beside its picture and names
-MOST = {"doubtful": 600, "cat": 1500, "non-cat": 200}  # cards in each section
-MOST_ERRORS = 50
-DOUBT = math.log(9)  # logits from the threshold: at 0.5, probabilities from 0.1 to 0.9
+MAX_BYTES, CARD_BYTES = 14_000_000, 900  # for all cards, and for one beside its picture and names
+MAX_CARDS = {"doubtful": 600, "cat": 1500, "non-cat": 200}  # cards in each section
+MAX_ERRORS = 50
+DOUBTFUL_LOGITS = math.log(9)  # logits from the threshold: at 0.5, probabilities from 0.1 to 0.9
 THUMBNAIL = 200
 
 
@@ -47,24 +47,22 @@ class Review:
     def add(self, answer: Prediction | ImageError) -> None:
         if isinstance(answer, ImageError):
             self._counts["unread"] += 1
-            self._errors += [answer][: MOST_ERRORS - len(self._errors)]
+            self._errors += [answer][: MAX_ERRORS - len(self._errors)]
             return
-        sureness = abs(_logit(answer.probability) - _logit(self.threshold))
-        kind = "doubtful" if sureness < DOUBT else answer.label
+        confidence = abs(_logit(answer.probability) - _logit(self.threshold))
+        kind = "doubtful" if confidence < DOUBTFUL_LOGITS else answer.label
         self._counts[kind] += 1
         if os.path.isfile(answer.path or ""):  # a pipe cannot be read again, nor taught with
             heap = self._kept.setdefault(kind, [])
-            keep = heapq.heappush if len(heap) < MOST[kind] else heapq.heappushpop
-            keep(heap, (-sureness, -self._counts[kind], answer))
+            keep = heapq.heappush if len(heap) < MAX_CARDS[kind] else heapq.heappushpop
+            keep(heap, (-confidence, -self._counts[kind], answer))
 
     def write(self, path: str, progress: Progress) -> None:
         # The sections take turns, so that none uses up the page.
-        ranked = [
-            [(k, a) for *_, a in sorted(heap, reverse=True)] for k, heap in self._kept.items()
-        ]
+        ranked = [[(k, a) for *_, a in sorted(heap)[::-1]] for k, heap in self._kept.items()]
         turns = [entry for entries in zip_longest(*ranked) for entry in entries if entry]
-        sections: dict[str, list[Card]] = {kind: [] for kind in MOST}
-        room = MOST_BYTES
+        sections: dict[str, list[Card]] = {kind: [] for kind in MAX_CARDS}
+        room = MAX_BYTES
         with progress("Thumbnails", len(turns)) as tick:
             cards = ordered_map(_card, [answer for _, answer in turns])
             for (kind, answer), card in zip(turns, cards, strict=True):
@@ -72,7 +70,7 @@ class Review:
                 if card is None:
                     continue
                 names = 2 * 6 * len(pages.shown_path(answer.path or ""))  # if all were escaped
-                if (room := room - MARKUP - names - len(card.thumbnail) - len(card.cell)) < 0:
+                if (room := room - CARD_BYTES - names - len(card.thumbnail) - len(card.cell)) < 0:
                     break
                 sections[kind].append(card)
         script = resources.files(__package__).joinpath("review.js").read_text("utf-8")

@@ -4,20 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from catclf.evaluation import Evaluation, Scored, conflicting
+from catclf.evaluation import Evaluation, ScoredSet, conflicting
+from catclf.grading.verdict import verdict_split
 from catclf.maths import metrics
 from catclf.maths.logistic import sigmoid
-from catclf.models.verdict import judged_by
 from catclf.report import charts, pages, pictures, wording
 from catclf.training import Training
 
 # These keep the page under 3 MB at any data size.
-MOST = {"mistakes": 12, "suspects": 24, "sets": 12, "copies": 4, "listed": 100}
+MAX_SHOWN = {"mistakes": 12, "suspects": 24, "sets": 12, "copies": 4, "listed": 100}
 
 
 def write(result: Training | Evaluation, path: str) -> None:
     model = result.model
-    context = _of_training(result) if isinstance(result, Training) else _of_evaluation(result)
+    context = _training(result) if isinstance(result, Training) else _evaluation(result)
     context |= {
         "data": result.data,
         "model": model,
@@ -29,13 +29,13 @@ def write(result: Training | Evaluation, path: str) -> None:
         "charts": charts,
         "thumbnail": pictures.thumbnail,
         "weights": None if model.features.network else pictures.weights(model.w),
-        "most": MOST,
+        "most": MAX_SHOWN,
     }
     pages.write(path, "scores.html", context)
 
 
-def _of_training(training: Training) -> dict[str, Any]:
-    model, split = training.model, judged_by(training.model.record)
+def _training(training: Training) -> dict[str, Any]:
+    model, split = training.model, verdict_split(training.model.summary)
     return {
         "command": "train",
         "verdict": model.verdict,
@@ -48,26 +48,22 @@ def _of_training(training: Training) -> dict[str, Any]:
     }
 
 
-def _of_evaluation(evaluation: Evaluation) -> dict[str, Any]:
+def _evaluation(evaluation: Evaluation) -> dict[str, Any]:
     return {
         "command": "evaluate",
         "verdict": evaluation.verdict,
         "judged": evaluation.unseen,
-        "judged_on": "images that are new to the model" if evaluation.fitted else "images",
+        "judged_on": "images that are new to the model" if evaluation.trained_on else "images",
         "scores": wording.evaluation_rows(evaluation),
         "suspects": evaluation.scored.suspects,
         "tuned": evaluation.unseen,
     }
 
 
-def _thresholds(scored: Scored) -> dict[str, Any]:
+def _thresholds(scored: ScoredSet) -> dict[str, Any]:
     p, y = sigmoid(scored.z), scored.y
     found = metrics.thresholds_for(0.99, p, y) if y.any() and not y.all() else {}
     precision, recall = metrics.precision_recall(p, y, np.array(list(found.values())))
-    return {
-        "histogram": charts.histogram(p, y, scored.threshold),
-        "rates": charts.rates(p, y, scored.threshold),
-        "options": dict(
-            zip(found, zip(found.values(), precision, recall, strict=True), strict=True)
-        ),
-    }
+    options = dict(zip(found, zip(found.values(), precision, recall, strict=True), strict=True))
+    histogram, rates = (chart(p, y, scored.threshold) for chart in (charts.histogram, charts.rates))
+    return {"histogram": histogram, "rates": rates, "options": options}

@@ -3,29 +3,29 @@
 from catclf._support.escaping import printable, printable_path
 from catclf._support.words import percent
 from catclf.evaluation import Evaluation
+from catclf.grading.verdict import Verdict
 from catclf.maths.metrics import CELLS, Metrics
 from catclf.models.model import Model, label_of
-from catclf.models.verdict import Verdict
 from catclf.report import wording
 from catclf.training import Training
 
-NAMED_SUSPECTS = 5
+MAX_SUSPECTS = 5
 
 
-def of_training(training: Training, path: str) -> list[str]:
+def training_text(training: Training, path: str) -> list[str]:
     lines = [f"Cost after iteration {100 * n}: {cost:.6f}" for n, cost in enumerate(training.costs)]
     lines += [""] if lines else []
-    lines += _model_text(training.model, wording.data_notes(training.findings))
+    lines += _training_lines(training.model, wording.data_notes(training.findings))
     if training.suspects:
         lines += ["", "Labels worth a second look:"]
         lines += [
             f"  {printable_path(example.path)}  labelled {label_of(example.is_cat)}, P(cat) {p:.4f}"
-            for example, p, *_ in training.suspects[:NAMED_SUSPECTS]
+            for example, p, *_ in training.suspects[:MAX_SUSPECTS]
         ]
     return [*lines, "", f"Saved {printable_path(path)}"]
 
 
-def of_evaluation(evaluation: Evaluation, path: str) -> list[str]:
+def evaluation_text(evaluation: Evaluation, path: str) -> list[str]:
     metrics = evaluation.scored.metrics
     tp, fn, fp, tn = (metrics.confusion[cell] for cell in CELLS)
     return [
@@ -50,15 +50,15 @@ def of_evaluation(evaluation: Evaluation, path: str) -> list[str]:
     ]
 
 
-def of_model(model: Model, path: str) -> list[str]:
+def model_text(model: Model, path: str) -> list[str]:
     return [
-        f"Model      {printable_path(path)} (format version {model.record.format_version})",
+        f"Model      {printable_path(path)} (format version {model.format_version})",
         f"Revision   {model.features.revision}",
-        *_model_text(model, []),
+        *_training_lines(model, []),
     ]
 
 
-def _model_text(model: Model, notes: list[str]) -> list[str]:
+def _training_lines(model: Model, notes: list[str]) -> list[str]:
     lines = [
         f"Features   {wording.features(model)}",
         f"Solver     {printable(wording.solver(model))}",
@@ -78,11 +78,8 @@ def _table(rows: dict[str, Metrics]) -> list[str]:
     for title, metrics in rows.items():
         correct = f"{metrics.confusion['tp'] + metrics.confusion['tn']}/{metrics.images}"
         interval = "-".join(map(percent, metrics.accuracy_interval))
-        lines.append(
-            layout.format(
-                title, percent(metrics.accuracy), correct, interval, percent(metrics.baseline)
-            )
-        )
+        accuracy, baseline = percent(metrics.accuracy), percent(metrics.baseline)
+        lines.append(layout.format(title, accuracy, correct, interval, baseline))
     return lines
 
 

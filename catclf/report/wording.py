@@ -1,7 +1,7 @@
 """The sentences about a model and its data that the terminal and the report share."""
 
 from catclf._support.words import count
-from catclf.evaluation import Evaluation, Findings, conflicting
+from catclf.evaluation import DataFindings, Evaluation, conflicting
 from catclf.maths.metrics import Metrics
 from catclf.models.model import Model
 
@@ -34,31 +34,29 @@ def solver(model: Model) -> str:
         parts.append("classes weighted equally")
     if "l2" in settings:
         parts.append(f"L2 penalty {settings['l2']}")
-    if len(model.record.search) > 1:
-        parts[-1] += f" (best of {len(model.record.search)} in {settings.get('folds')} folds)"
+    if len(model.summary.search) > 1:
+        parts[-1] += f" (best of {len(model.summary.search)} in {settings.get('folds')} folds)"
     return ", ".join(parts)
 
 
 def training_rows(model: Model) -> dict[str, Metrics]:
     """The scores worth a row: the test split once, unless repeats change it."""
-    titles = TITLES | (
-        {"validation": "After teaching (held out)"} if "before" in model.scores else {}
-    )
+    taught = {"validation": "After teaching (held out)"} if "before" in model.scores else {}
     return {
         title: model.scores[split]
-        for split, title in titles.items()
-        if split in model.scores and (split != "test_unseen" or model.record.repeats)
+        for split, title in (TITLES | taught).items()
+        if split in model.scores and (split != "test_unseen" or model.summary.repeats)
     }
 
 
 def evaluation_rows(evaluation: Evaluation) -> dict[str, Metrics]:
     rows = {"These images": evaluation.scored.metrics}
-    if evaluation.fitted and evaluation.unseen:
+    if evaluation.trained_on and evaluation.unseen:
         rows["Those new to the model"] = evaluation.unseen.metrics
     return rows
 
 
-def data_notes(findings: Findings) -> list[str]:
+def data_notes(findings: DataFindings) -> list[str]:
     notes = []
     if findings.skipped:
         notes.append(f"Skipped {count(len(findings.skipped), 'file')}.")

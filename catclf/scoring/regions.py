@@ -12,9 +12,7 @@ def as_map(scores: np.ndarray) -> np.ndarray:
     return scores.reshape(math.isqrt(scores.size), -1)
 
 
-def around_peak(
-    scores: np.ndarray, top: float, min_score: float = -math.inf, reach: int = 1
-) -> Box:
+def around_peak(scores: np.ndarray, top: float, min_score: float = -np.inf, reach: int = 1) -> Box:
     """The box of the best cell, and of those in the `top` share of the range that chain to it.
 
     A chain's steps are at most `reach` cells, so a look-alike across the room is left out.
@@ -32,13 +30,13 @@ def around_peak(
     return min(columns) / n, min(rows) / n, (max(columns) + 1) / n, (max(rows) + 1) / n
 
 
-def square_round(box: Box, size: tuple[float, float], margin: float, least: float) -> Box:
-    """A square in pixels, `margin` times the box's extent and at least `least` of the short side.
+def square_around(box: Box, size: tuple[float, float], margin: float, min_share: float) -> Box:
+    """A square, `margin` times the box's extent, and at least `min_share` of the short side.
 
     It is moved, and if need be cut, to lie inside the picture.
     """
     (left, top, right, bottom), (width, height) = box, size
-    side = max(margin * max((right - left) * width, (bottom - top) * height), least * min(size))
+    side = max(margin * max((right - left) * width, (bottom - top) * height), min_share * min(size))
     wide, high = min(1, side / width), min(1, side / height)
     x = min(max(0, (left + right - wide) / 2), 1 - wide)
     y = min(max(0, (top + bottom - high) / 2), 1 - high)

@@ -67,22 +67,19 @@ class Stage:
         paths: list[list[Look]] = []
         for search in self.rules.searches:
             if holds(search.when, picture, first.z) and cells.max() + self.b >= search.min_peak:
-                paths.append(path := self._search(picture, search, first, cells))
+                paths.append(path := self._zoom(picture, search, first, cells))
                 if path[-1].score.z >= self.rules.stop_at:
                     break
                 cells = regions.without(cells, path[0].crop)
         return [Look(WHOLE, first), *max(paths, key=lambda path: path[-1].score.z, default=[])]
 
-    def _search(
-        self, picture: Picture, search: Search, last: Score, cells: np.ndarray
-    ) -> list[Look]:
+    def _zoom(self, picture: Picture, search: Search, last: Score, cells: np.ndarray) -> list[Look]:
         crop, path = WHOLE, list[Look]()
         for zoom in search.zooms:
             size = regions.pixels(crop, picture.size)
             share = max(zoom.min_share, zoom.min_pixels / min(size))
-            part = regions.square_round(
-                regions.around_peak(cells, zoom.top), size, zoom.margin, share
-            )
+            peak = regions.around_peak(cells, zoom.top)
+            part = regions.square_around(peak, size, zoom.margin, share)
             is_unsure = zoom.logits[0] <= last.z < zoom.logits[1]
             if path and not (is_unsure and regions.area(part) <= zoom.max_area):
                 break

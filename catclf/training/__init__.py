@@ -11,13 +11,13 @@ from catclf._support.version import __version__
 from catclf.datasets import groups, layouts, samples
 from catclf.datasets.examples import Example
 from catclf.errors import DataError
-from catclf.evaluation import Findings, Mistake, Scored
+from catclf.evaluation import DataFindings, Mistake, ScoredSet
 from catclf.features.sets import PIXELS, by_name
 from catclf.maths import folds
 from catclf.models.model import Model, label_of
 from catclf.scoring import version1
 from catclf.scoring.stages import Scorer
-from catclf.training import fitters
+from catclf.training import fitting
 from catclf.training.options import Options
 from catclf.video.looks import score_media
 
@@ -27,8 +27,8 @@ class Training:
     model: Model
     data: str
     costs: list[float]
-    scored: dict[str, Scored]  # by split
-    findings: Findings
+    scored: dict[str, ScoredSet]  # by split
+    findings: DataFindings
 
     @property
     def suspects(self) -> list[Mistake]:
@@ -48,33 +48,33 @@ def run(data: str | os.PathLike[str], options: Options, progress: Progress = sil
         _check_both_classes(dataset.train.path, dataset.train.examples)
     train = samples.load(dataset.train, features, progress)
 
-    tied = groups.ties(train)
-    grouping = groups.of(train, tied)
+    links = groups.known_links(train)
+    grouping = groups.group_similar(train, links)
     if start:
         from catclf.training import teaching
 
-        held_out = folds.assign_any(grouping.clusters, options.seed)
+        held_out = folds.assign_unstratified(grouping.clusters, options.seed)
         fit = teaching.teach(train, start, held_out, progress)
     else:
         _check_both_classes(dataset.train.path, train.examples)
         held_out = folds.assign(train.y, grouping.clusters, options.seed)
-        fit = fitters.fit(train, held_out, options, progress)
+        fit = fitting.fit(train, held_out, options, progress)
     scorer = Scorer((fit.stage,))
-    scored = {"train": Scored(train.examples, fit.train_scores, grouping.groups)}
+    scored = {"train": ScoredSet(train.examples, fit.train_scores, grouping.groups)}
     if fit.held_out_scores:
-        scored["validation"] = Scored(train.examples, fit.held_out_scores, grouping.groups)
+        scored["validation"] = ScoredSet(train.examples, fit.held_out_scores, grouping.groups)
 
     if dataset.test:
         score = partial(score_media, scorer=scorer)
-        test = samples.scored(dataset.test, score, features, features.side, progress)
-        both = groups.ties(train, test)  # `tied` leaves the test out, so that it sways no choice
-        own = groups.of(test, both.last(len(test.y))).groups
-        scored["test"] = Scored(test.examples, test.results, own)
-        if (unseen := ~groups.seen(test, train, both)).any():
+        test = samples.score_all(dataset.test, score, features, features.side, progress)
+        both = groups.known_links(train, test)  # unlike `links`, which must not depend on the test
+        own = groups.group_similar(test, both.last(len(test.y))).groups
+        scored["test"] = ScoredSet(test.examples, test.results, own)
+        if (unseen := ~groups.repeats_training(test, train, both)).any():
             scored["test_unseen"] = scored["test"].only(unseen)
-        findings = Findings.of(both, train, test)
+        findings = DataFindings.collect(both, train, test)
     else:
-        findings = Findings.of(tied, train)
+        findings = DataFindings.collect(links, train)
 
     settings: dict[str, str | int | float] = {
         "catclf_version": __version__,
@@ -85,20 +85,19 @@ def run(data: str | os.PathLike[str], options: Options, progress: Progress = sil
         "folds": held_out.shape[1],
         "groups": int(grouping.clusters.max()) + 1,
     }
-    digests = train.traits["digest"]
+    digests = train.fingerprints["digest"]
     if start:
         settings |= teaching.compare(start, scored, progress)
-        digests = np.append(
-            digests, digests if start.record.fitted is None else start.record.fitted
-        )
-    record = replace(
-        fit.record,
-        settings=settings | fit.record.settings,
+        if start.summary.digests is not None:
+            digests = np.append(digests, start.summary.digests)
+    summary = replace(
+        fit.summary,
+        settings=settings | fit.summary.settings,
         scores={split: part.metrics for split, part in scored.items()},
-        evidence={split: part.evidence for split, part in scored.items()},
-        fitted=np.array(sorted(set(digests.tolist())), np.uint64),
+        sizes={split: part.sizes for split, part in scored.items()},
+        digests=np.array(sorted(set(digests.tolist())), np.uint64),
     )
-    return Training(Model(scorer, record), os.fspath(data), fit.costs, scored, findings)
+    return Training(Model(scorer, summary), os.fspath(data), fit.costs, scored, findings)
 
 
 def _check_both_classes(path: str, examples: list[Example]) -> None:

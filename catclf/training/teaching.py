@@ -11,30 +11,31 @@ import numpy as np
 
 from catclf._support.progress import Progress
 from catclf.datasets import samples
-from catclf.evaluation import Scored
+from catclf.evaluation import ScoredSet
+from catclf.grading.summary import TrainingSummary
 from catclf.images.picture import Picture
 from catclf.maths import bags
-from catclf.maths.curvature import Curvature
+from catclf.maths.hessian import Hessian
 from catclf.models.model import Model
-from catclf.models.record import Record
 from catclf.scoring.stages import Score, Stage
-from catclf.training import fitters
+from catclf.training import fitting
 from catclf.video.clips import Clip
 from catclf.video.looks import score_media
 
 # A correction is meant to hold, so one that is still wrong counts for more, until it is right.
 MARGIN, BOOST, ROUNDS = 0.25, 2.0, 12
-MOST_INSISTED = 200  # wrong ones; more than this are a data set with noise, and not corrections
+MAX_BOOSTED = 200  # if more stay wrong, some labels probably are, so stop trying to fit them all
 
 
 def teach(
     train: samples.Samples[None], start: Model, held_out: np.ndarray, progress: Progress
-) -> fitters.Fit:
+) -> fitting.Fit:
     """The result is `start`'s last stage alone, so that no screen can overrule a correction."""
     features, m, stage = start.features, len(train.y), start.scorer.stages[-1]
     old = np.append(start.w, start.b)
     rows, owners, weight = train.rows, np.arange(m), np.ones(m)
-    penalty = load() if (load := start.record.load_hessian) else _guessed(start, train.rows)
+    load = start.summary.load_hessian
+    penalty = load() if load else _guessed_hessian(start, train.rows)
 
     def solve(used: np.ndarray, theta: np.ndarray) -> np.ndarray:
         with progress("Fitting", None) as tick:
@@ -52,27 +53,27 @@ def teach(
     for round in range(ROUNDS):
         [theta] = solve(np.ones((1, m)), theta)
         stage = stage.with_weights(theta)
-        scores = fitters.score_each(train, [stage] * m, progress)
+        scores = fitting.score_each(train, [stage] * m, progress)
         wrong = np.flatnonzero(np.where(train.y, 1, -1) * [s.z for s in scores] < MARGIN)
-        if not 0 < len(wrong) <= MOST_INSISTED or round == ROUNDS - 1:
+        if not 0 < len(wrong) <= MAX_BOOSTED or round == ROUNDS - 1:
             break
         weight[wrong] *= BOOST
         # The closer look has a say in the answer, so what it saw must be taught too.
         jobs = [(train.examples[i], partial(_closer_rows, stage)) for i in wrong]
-        found = samples.revisit(jobs, features, progress)
+        found = samples.reopen(jobs, features, progress)
         if crops := [(i, row) for i, own in zip(wrong, found, strict=True) for row in own]:
             kept = (np.arange(len(owners)) < m) | ~np.isin(owners, [i for i, _ in crops])
             rows = np.concatenate([rows[kept], [row for _, row in crops]])
             owners = np.r_[owners[kept], [i for i, _ in crops]]
 
     by_fold = list(map(stage.with_weights, solve(~held_out.T, old))) if held_out.size else []
-    unseen = fitters.score_held_out(train, by_fold, held_out, progress)
-    learnt = load and fitters.kept_hessian(stage, rows, weight[owners], penalty)
-    record = Record({"balanced": False, "l2": penalty.l2}, load_hessian=learnt)
-    return fitters.Fit(stage, scores, unseen, record)
+    unseen = fitting.score_held_out(train, by_fold, held_out, progress)
+    learnt = load and fitting.kept_hessian(stage, rows, weight[owners], penalty)
+    summary = TrainingSummary({"balanced": False, "l2": penalty.l2}, load_hessian=learnt)
+    return fitting.Fit(stage, scores, unseen, summary)
 
 
-def compare(start: Model, scored: dict[str, Scored], progress: Progress) -> dict[str, int]:
+def compare(start: Model, scored: dict[str, ScoredSet], progress: Progress) -> dict[str, int]:
     """Add the old model's scores to `scored`, and count the held-out groups that changed."""
 
     def score(media: Picture | Clip) -> Score:
@@ -81,7 +82,7 @@ def compare(start: Model, scored: dict[str, Scored], progress: Progress) -> dict
     for split, name in ("train", "before"), ("test_unseen", "test_before"):
         if own := scored.get(split):
             jobs = [(example, score) for example in own.examples]
-            scored[name] = replace(own, scores=samples.revisit(jobs, start.features, progress))
+            scored[name] = replace(own, scores=samples.reopen(jobs, start.features, progress))
     net: list[float] = []
     for old, new in ("before", "validation"), ("test_before", "test_unseen"):
         if new in scored:
@@ -94,11 +95,11 @@ def _closer_rows(stage: Stage, picture: Picture) -> list[np.ndarray]:
     return [stage.features.extract(picture, look.crop) for look in stage.looks(picture)[1:]]
 
 
-def _guessed(start: Model, rows: np.ndarray) -> Curvature:
+def _guessed_hessian(start: Model, rows: np.ndarray) -> Hessian:
     """For a model that kept no Hessian: at least hold its answer for an average picture."""
     vectors = bags.Bags(start.features.vectors(rows), start.features.scale).mean_patches()
     average = np.append(vectors.mean(axis=0) * start.features.scale, 1)
     images, l2 = (start.settings.get(name) for name in ("images", "l2"))
-    stiffness = (images if isinstance(images, int) else 100) / 10
+    strength = (images if isinstance(images, int) else 100) / 10
     floor = l2 if isinstance(l2, float) and l2 > 0 else float(average @ average) / 100
-    return Curvature(np.sqrt(stiffness) * average[None], floor)
+    return Hessian(np.sqrt(strength) * average[None], floor)

@@ -12,20 +12,20 @@ from catclf._support import addresses
 from catclf._support.progress import log
 from catclf.errors import ImageError
 from catclf.images import faults
-from catclf.images.budget import Claim
+from catclf.images.budget import PixelBudget
 from catclf.images.picture import Picture
 from catclf.video import clips, connections, containers, decoding
 from catclf.video.clips import Clip
-from catclf.video.clock import CameraClock, Stamped
-from catclf.video.connections import CHECK
+from catclf.video.clock import CameraClock, TimedPicture
+from catclf.video.connections import CHECK_CAMERA
 from catclf.video.damage import Damage
 from catclf.video.feeds import Feed, open_stream
 from catclf.video.motion import Batch
 from catclf.video.streams import ByteStream
 from catclf.video.watchdog import STALLED, Watchdog
 
-FIRST_RETRY, LONGEST_RETRY = 0.5, 30.0
-POLL = 0.25  # seconds from one snapshot to the next
+FIRST_RETRY, MAX_RETRY = 0.5, 30.0
+POLL_SECONDS = 0.25  # seconds from one snapshot to the next
 LASTING_DAMAGE = 10  # batches after a damaged frame, by which it was not just a hang-up
 
 
@@ -76,7 +76,7 @@ class Camera(Feed):
                 self._connection(began)
                 if not self.is_live:
                     return
-                time.sleep(max(0, began + POLL - time.monotonic()))
+                time.sleep(max(0, began + POLL_SECONDS - time.monotonic()))
                 continue
             except ImageError as error:
                 if self._state == "starting":
@@ -86,7 +86,7 @@ class Camera(Feed):
                 why = error.reason.partition(";")[0]
             # A connection that gave pictures is made again at once, and ends any back-off.
             pause = max(0, began + FIRST_RETRY - time.monotonic()) if self._batches else wait
-            wait = FIRST_RETRY if self._batches else min(2 * wait, LONGEST_RETRY)
+            wait = FIRST_RETRY if self._batches else min(2 * wait, MAX_RETRY)
             when = "" if self._batches else f" in {pause:g} s"
             log.warning("%s: %s; not watching it, and trying again%s", self.name, why, when)
             self._state = "down"
@@ -101,16 +101,16 @@ class Camera(Feed):
                 return self._play(media)
             self._watchdog.feed()
             if isinstance(media, Picture):
-                pictures: Iterable[Stamped] = [Stamped(media, None, POLL)]
+                pictures: Iterable[TimedPicture] = [TimedPicture(media, None, POLL_SECONDS)]
             else:
                 pictures = media.pictures(self._watchdog, live=True)
             count = 0
 
-            def counted() -> Iterator[Stamped]:
+            def counted() -> Iterator[TimedPicture]:
                 nonlocal count
                 for count, picture in enumerate(pictures, 1):
                     # The first may be a snapshot, which stands until the next has been fetched.
-                    period = max(POLL, time.monotonic() - began)
+                    period = max(POLL_SECONDS, time.monotonic() - began)
                     yield picture._replace(duration=period) if count == 1 else picture
 
             self._deliver(counted())
@@ -122,11 +122,11 @@ class Camera(Feed):
 
     def _ending(self, failure: Any) -> ImageError:
         if self._watchdog.expired:
-            return ImageError(self.name, f"{STALLED}; {CHECK}")
+            return ImageError(self.name, f"{STALLED}; {CHECK_CAMERA}")
         if failure and not self._batches:
             return self._endpoint.explain(failure)
         why = "its stream ended" if self._batches else "it sent no picture that decodes"
-        return ImageError(self.name, f"{why}; {CHECK}")
+        return ImageError(self.name, f"{why}; {CHECK_CAMERA}")
 
     @contextmanager
     def _opened(self) -> Iterator[decoding.Video | Picture | Clip]:
@@ -144,21 +144,21 @@ class Camera(Feed):
             if containers.is_text(stream.head):
                 remedy = "check the password, and that this is the address of the video itself"
                 raise ImageError(self.name, f"it sent a page or a playlist, not pictures; {remedy}")
-            if containers.is_streamable(stream.head) and not (
-                is_file and demuxer == containers.JPEG_STREAM
-            ):
+            may_be_photo = is_file and demuxer == containers.JPEG_STREAM
+            if containers.is_streamable(stream.head) and not may_be_photo:
                 with open_stream(stream, self.name, self.damage) as video:
                     if is_file and demuxer is None:
-                        with closing(clips.of_video(video)) as clip:
+                        with closing(clips.from_video(video)) as clip:
                             yield clip
                     else:
                         yield video
                 return
-            with tempfile.SpooledTemporaryFile(clips.START) as file, Claim() as claim:
+            with tempfile.SpooledTemporaryFile(clips.START_BYTES) as file, PixelBudget() as budget:
                 with faults.decoding(self.name):
                     shutil.copyfileobj(stream, file)
                     file.seek(0)
-                with clips.open_media(file, file.read(clips.START), self.name, claim) as media:
+                start = file.read(clips.START_BYTES)
+                with clips.open_media(file, start, self.name, budget) as media:
                     yield media
 
     def _chunks(self, container: Any, is_file: bool) -> Iterator[bytes]:

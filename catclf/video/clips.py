@@ -8,8 +8,8 @@ from typing import IO, Any
 
 from catclf._support.parallel import read_ahead
 from catclf.errors import ImageError
-from catclf.images import faults, formats, jpeg, reading, stills, wholeness
-from catclf.images.budget import Claim
+from catclf.images import faults, formats, jpeg, reading, stills, truncation
+from catclf.images.budget import PixelBudget
 from catclf.images.picture import Picture
 from catclf.video import animations, containers, decoding
 from catclf.video.clock import Clock, Frame
@@ -17,7 +17,7 @@ from catclf.video.damage import Damage
 from catclf.video.motion import Batch, Motion, batches_in_memory
 from catclf.video.streams import FileStream
 
-START = 16_000_000  # bytes that tell a photo from a clip: a stream's first JPEG must fit
+START_BYTES = 16_000_000  # bytes that tell a photo from a clip: a stream's first JPEG must fit
 FRAMES_HELD = 8  # the photos of a clip's size that take as much memory as reading it does
 
 
@@ -46,37 +46,39 @@ class Clip:
 
 
 @contextmanager
-def open_media(file: IO[bytes], start: bytes, name: str, claim: Claim) -> Iterator[Picture | Clip]:
-    """A photo or a clip, by its content. `start` is at least the file's first START bytes."""
-    if not (head := start[: formats.HEAD]):
+def open_media(
+    file: IO[bytes], start: bytes, name: str, budget: PixelBudget
+) -> Iterator[Picture | Clip]:
+    """A photo or a clip, by its content. `start` is at least the file's first START_BYTES bytes."""
+    if not (head := start[: formats.HEAD_BYTES]):
         raise ImageError(name, "the file is empty; copy or export it again")
     format, damage = formats.identify(head, name), Damage()
     if format and (image := animations.open_animation(file, start, format.name, name)):
-        claim.add(FRAMES_HELD * (pixels := image.width * image.height))
+        budget.reserve(FRAMES_HELD * (pixels := image.width * image.height))
         damage.note(stills.cut_short(image, file, format.name))
         frames = Clock().frames(animations.pictures(image, name, damage), damage)
         with closing(Clip(name, frames, damage, pixels)) as clip:
             yield clip
     elif format and not (format is formats.JPEG and jpeg.is_stream(start, name)):
-        yield Picture(partial(reading.read, file, format, name, claim))
+        yield Picture(partial(reading.read, file, format, name, budget))
     else:
         damage.note(containers.cut_file(file, head))
         stream = FileStream(file)
         with _container(stream, name, damage.reason) as container:
             video = decoding.Video(container, stream, name, damage)
-            claim.add(FRAMES_HELD * video.pixels)
-            with closing(of_video(video)) as clip:
+            budget.reserve(FRAMES_HELD * video.pixels)
+            with closing(from_video(video)) as clip:
                 yield clip
 
 
-def of_video(video: decoding.Video) -> Clip:
+def from_video(video: decoding.Video) -> Clip:
     frames = Clock(video.began).frames(video.pictures(live=False), video.damage)
     return Clip(video.name, frames, video.damage, video.pixels)
 
 
 def has_video(file: IO[bytes], name: str) -> bool:
     """One that is named or begins as a clip has, unless it opens and holds only sound."""
-    head, suffix = wholeness.read_at(file, 0, formats.HEAD), formats.suffix(name)
+    head, suffix = truncation.read_at(file, 0, formats.HEAD_BYTES), formats.suffix(name)
     if containers.is_text(head):
         return suffix in containers.SUFFIXES
     expected = suffix in containers.ANY_SUFFIX or containers.is_known(head)

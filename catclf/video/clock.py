@@ -10,11 +10,11 @@ from typing import NamedTuple
 from catclf.images.picture import Picture
 from catclf.video.damage import Damage
 
-LONGEST_STILL = 120.0  # seconds that one frame can stand; after more, the recorder had stopped
+MAX_STILL = 120.0  # seconds that one frame can stand; after more, the recorder had stopped
 JITTER = 1.0  # seconds by which timestamps may be out of order without meaning anything
 
 
-class Stamped(NamedTuple):
+class TimedPicture(NamedTuple):
     """A picture with what its source says of its time, in seconds."""
 
     picture: Picture
@@ -52,7 +52,7 @@ class Clock:
         """The real seconds that the source has taken so far, for frames with no timestamp."""
         return 0.0
 
-    def frames(self, pictures: Iterable[Stamped], damage: Damage) -> Iterator[Frame]:
+    def frames(self, pictures: Iterable[TimedPicture], damage: Damage) -> Iterator[Frame]:
         """One unbroken run of pictures. Each comes out when the next shows how long it stood."""
         last, offset, pause, stood = None, None, 0.0, JITTER
         for new in pictures:
@@ -65,23 +65,23 @@ class Clock:
                     offset = self._time - new.timestamp
             if last:
                 step = self._time - start
-                stopped = step > LONGEST_STILL
+                stopped = step > MAX_STILL
                 lost = step > JITTER and damage.reason is not None
                 stood = min(last.duration, stood) if stopped or lost else step
                 yield self._frame(last, start, stood, pause)
                 pause = step - stood if stopped else 0.0
             last = new
         if last:
-            yield (final := self._frame(last, self._time, min(last.duration, LONGEST_STILL), pause))
+            yield (final := self._frame(last, self._time, min(last.duration, MAX_STILL), pause))
             self._time = final.end
 
-    def _guess(self, last: Stamped | None) -> float:
+    def _guess(self, last: TimedPicture | None) -> float:
         return max(self._time + (last.duration if last else 0), self.elapsed())
 
     def _origin(self, seconds: float) -> datetime | None:
         return self._began
 
-    def _frame(self, stamped: Stamped, start: float, stood: float, pause: float) -> Frame:
+    def _frame(self, stamped: TimedPicture, start: float, stood: float, pause: float) -> Frame:
         return Frame(stamped.picture, start, start + stood, self._origin(start + stood), pause)
 
 
@@ -90,15 +90,15 @@ class LiveClock(Clock):
 
     def __init__(self) -> None:
         super().__init__()
-        self._born = 0.0
+        self._started = 0.0
         self.held_up = 0.0  # seconds in which catclf kept the source waiting
 
     def age(self) -> float:
         """Seconds since it was first asked, which is when the first picture came."""
-        if not self._born:
-            self._born = time.monotonic()
+        if not self._started:
+            self._started = time.monotonic()
             return 0.0
-        return time.monotonic() - self._born
+        return time.monotonic() - self._started
 
     def elapsed(self) -> float:
         return self.age() - self.held_up
@@ -114,5 +114,5 @@ class CameraClock(LiveClock):
 
     longest_step = 30.0
 
-    def _guess(self, last: Stamped | None) -> float:
+    def _guess(self, last: TimedPicture | None) -> float:
         return max(self._time, self.elapsed())

@@ -11,8 +11,8 @@ from urllib.parse import quote, unquote, urlsplit
 from catclf._support import addresses
 from catclf.errors import ImageError, cause
 from catclf.video import decoding
-from catclf.video.feeds import PROMPTLY
-from catclf.video.watchdog import PATIENCE, STALLED
+from catclf.video.feeds import LOW_LATENCY
+from catclf.video.watchdog import STALLED, TIMEOUT
 
 PROTOCOLS = {"rtsp": "rtsp,rtsps,rtp,srtp,udp,tcp,tls", "http": "http,https,tcp,tls"}
 PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443}
@@ -23,13 +23,13 @@ DEVICES: dict[str, list[dict[str, str]]] = {
     "dshow": [{"rtbufsize": "64M"}],
     "v4l2": [{}],
 }
-CHECK = "check the camera and its address"
+CHECK_CAMERA = "check the camera and its address"
 REASONS = {  # by the name of PyAV's exception
     "HTTPUnauthorizedError": "the user or password was rejected (401); check both",
     "HTTPForbiddenError": "access is forbidden (403); check the user's rights and the password",
     "HTTPNotFoundError": "the camera has no such stream (404); check the path",
     "ConnectionRefusedError": "connection refused; check the port, and that the camera is on",
-    "ExitError": f"{STALLED}; {CHECK}",
+    "ExitError": f"{STALLED}; {CHECK_CAMERA}",
 }
 
 
@@ -50,11 +50,9 @@ class Device:
             raise ImageError(name, f"this system has no {self._kind} devices; pipe ffmpeg in")
 
     def open(self) -> Any:
-        for options in DEVICES[self._kind]:
+        for own in (LOW_LATENCY | options for options in DEVICES[self._kind]):
             try:
-                return decoding.open_container(
-                    self._device, self._name, self._kind, PATIENCE, **PROMPTLY | options
-                )
+                return decoding.open_container(self._device, self._name, self._kind, TIMEOUT, **own)
             except self._av.FFmpegError as error:
                 failure = self.explain(error)
         raise failure
@@ -74,7 +72,7 @@ class Server:
 
     def open(self) -> Any:
         """Of HTTP only the bytes, since what they hold decides how they are read."""
-        options = PROMPTLY | {
+        options = LOW_LATENCY | {
             "protocol_whitelist": PROTOCOLS[self._address.scheme.removesuffix("s")],
             "tls_verify": "1",
         }
@@ -85,7 +83,7 @@ class Server:
         else:
             demuxer, options["rtsp_flags"] = "rtsp", "prefer_tcp"
         try:
-            return decoding.open_container(self._url(), self._name, demuxer, PATIENCE, **options)
+            return decoding.open_container(self._url(), self._name, demuxer, TIMEOUT, **options)
         except self._av.FFmpegError as error:
             known = type(error).__name__ in REASONS or type(error).__name__.startswith("HTTP")
             why = None if known else self._diagnosis()
@@ -93,7 +91,7 @@ class Server:
 
     def explain(self, error: Any) -> ImageError:
         """Never with the error's own text, which holds the address."""
-        why = REASONS.get(type(error).__name__, f"{error.strerror.lower()}; {CHECK}")
+        why = REASONS.get(type(error).__name__, f"{error.strerror.lower()}; {CHECK_CAMERA}")
         return ImageError(self._name, why)
 
     def _url(self) -> str:
@@ -110,7 +108,7 @@ class Server:
         scheme, server = self._address.scheme, urlsplit(f"//{self._address.host}")
         try:
             place = server.hostname, server.port or PORTS[scheme]
-            with socket.create_connection(place, PATIENCE) as connection:
+            with socket.create_connection(place, TIMEOUT) as connection:
                 if scheme.endswith("s"):
                     trust = ssl.create_default_context()
                     trust.wrap_socket(connection, server_hostname=server.hostname).close()
@@ -122,5 +120,5 @@ class Server:
         except socket.gaierror:
             return "no host has that name; check the address"
         except (OSError, ValueError) as error:
-            return f"{cause(error)}; {CHECK}"
+            return f"{cause(error)}; {CHECK_CAMERA}"
         return None

@@ -4,8 +4,8 @@ import math
 import re
 from typing import IO
 
-from catclf.images import formats, wholeness
-from catclf.images.wholeness import CUT, ZEROS, read_at, size_of
+from catclf.images import formats, truncation
+from catclf.images.truncation import ENDS_EARLY, ZEROS, file_size, read_at
 
 # None of these opens another file or an address, as a playlist would.
 DEMUXERS = (
@@ -13,7 +13,7 @@ DEMUXERS = (
     "nut,obu,ogg,rm,vvc,wtv,yuv4mpegpipe"
 )
 JPEG_STREAM, MULTIPART = "mjpeg", "mpjpeg"  # neither has timestamps
-STATE_LENGTH = ("asf", "avi", "flv", "matroska", "mov", "mxf")  # for the rest, FFmpeg guesses it
+STATING_LENGTH = ("asf", "avi", "flv", "matroska", "mov", "mxf")  # for the rest, FFmpeg guesses it
 SUFFIXES = {".3g2", ".3gp", ".asf", ".avi", ".dav", ".dv", ".flv", ".m2ts", ".m4v", ".mjpeg"}
 SUFFIXES |= {".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".vob"}
 SUFFIXES |= {".webm", ".wmv", ".264", ".265", ".h264", ".h265", ".hevc"}
@@ -60,11 +60,11 @@ def cut_file(file: IO[bytes], head: bytes) -> str | None:
 def cut_transport_stream(tail: bytes) -> str | None:
     """Its packets begin with G, and may have a timestamp or a checksum too."""
     starts = ((188, 376), (188, 380), (204, 408))
-    return None if any(tail[-a:][:1] == tail[-b:][:1] == b"G" for a, b in starts) else CUT
+    return None if any(tail[-a:][:1] == tail[-b:][:1] == b"G" for a, b in starts) else ENDS_EARLY
 
 
-def most_padding(demuxer: str, head: bytes) -> float:
-    """The longest run of zeros that a sound file may have between its packets."""
+def max_padding(demuxer: str, head: bytes) -> float:
+    """The longest run of zeros that an intact file may have between its packets."""
     if demuxer in ("avi", "mov"):  # any, but their index leads the decoder to each zeroed frame
         return math.inf
     if demuxer == "asf":  # a packet, whose size is among the file's properties
@@ -74,10 +74,10 @@ def most_padding(demuxer: str, head: bytes) -> float:
 
 def _cut_iso(file: IO[bytes]) -> str | None:
     """In a fragmented file, FFmpeg takes anything that is not a box for the end."""
-    boxes = list(wholeness.boxes(file))
+    boxes = list(truncation.boxes(file))
     is_fragmented = any(kind == b"moof" for kind, _, _ in boxes)
-    tiled = bool(boxes) and boxes[-1][2] == size_of(file) and boxes[-1][0].isalpha()
-    return CUT if is_fragmented and not tiled else wholeness.of_boxes(file)
+    tiled = bool(boxes) and boxes[-1][2] == file_size(file) and boxes[-1][0].isalpha()
+    return ENDS_EARLY if is_fragmented and not tiled else truncation.check_boxes(file)
 
 
 def _cut_avi(file: IO[bytes]) -> str | None:
@@ -86,25 +86,25 @@ def _cut_avi(file: IO[bytes]) -> str | None:
         if (size := int.from_bytes(head[4:], "little")) in (0, 0xFFFFFFFF):
             return None  # written to a pipe, where the size was not yet known
         at += 8 + size
-    return CUT if at > size_of(file) else None
+    return ENDS_EARLY if at > file_size(file) else None
 
 
 def _cut_asf(file: IO[bytes]) -> str | None:
     """The header and the data each give their size after a name of 16 bytes."""
-    header = min(int.from_bytes(read_at(file, 16, 8), "little"), size_of(file))
+    header = min(int.from_bytes(read_at(file, 16, 8), "little"), file_size(file))
     data = int.from_bytes(read_at(file, header + 16, 8), "little")
-    return CUT if header + data > size_of(file) else None
+    return ENDS_EARLY if header + data > file_size(file) else None
 
 
 def _cut_ogg(file: IO[bytes]) -> str | None:
     """The last page, of at most 64 KB, has a flag that says so."""
-    end = read_at(file, max(0, size_of(file) - (1 << 16)), 1 << 16)
-    return None if OGG in end and end.rpartition(OGG)[2][1:2] >= b"\4" else CUT
+    end = read_at(file, max(0, file_size(file) - (1 << 16)), 1 << 16)
+    return None if OGG in end and end.rpartition(OGG)[2][1:2] >= b"\4" else ENDS_EARLY
 
 
 def _cut_matroska(file: IO[bytes]) -> str | None:
     """Each element must end within the file. A live recording's outer ones state no size."""
-    at, size, stated_end = 0, size_of(file), None
+    at, size, stated_end = 0, file_size(file), None
     while at < (stated_end or size):
         head = read_at(file, at, 12).ljust(12, b"\1")
         if not head[0]:
@@ -113,9 +113,9 @@ def _cut_matroska(file: IO[bytes]) -> str | None:
         length = int.from_bytes(head[kind : kind + width]) & (unknown := 2 ** (7 * width) - 1)
         at += kind + width
         if length != unknown and at + length > size:
-            return CUT
+            return ENDS_EARLY
         if head.startswith(SEGMENT) and length != unknown:
             stated_end = at + length
         elif length != unknown:
             at += length
-    return CUT if at > size else None
+    return ENDS_EARLY if at > size else None

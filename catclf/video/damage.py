@@ -8,12 +8,12 @@ from typing import Any
 from catclf._support.progress import log
 from catclf.errors import ImageError
 from catclf.images import faults
-from catclf.images.wholeness import CUT
+from catclf.images.truncation import ENDS_EARLY
 from catclf.video import containers
 from catclf.video.streams import ByteStream
 
 MISSING = "some of its frames are missing"
-END_MARGIN = 1.0  # seconds by which a sound clip may fall short of the length that it states
+END_MARGIN = 1.0  # seconds by which an intact clip may fall short of the length that it states
 
 
 class Damage:
@@ -57,7 +57,7 @@ class GapCheck:
         self._last_is_corrupt: dict[int, bool] = {}  # by stream
         self._first_frame: int | None = None  # its place in the file; padding may come before
         self._zeros = 0
-        self._allowed_zeros = containers.most_padding(demuxer, source.head if source else b"")
+        self._allowed_zeros = containers.max_padding(demuxer, source.head if source else b"")
 
     def see(self, packet: Any, *, is_video: bool) -> None:
         times = [float(t * packet.time_base) for t in (packet.dts, packet.pts) if t is not None]
@@ -80,10 +80,10 @@ class GapCheck:
         if self._demuxer == "mpegts" and self._source:
             self._damage.note(containers.cut_transport_stream(self._source.tail))
         if any(self._last_is_corrupt.values()) or self._since_corrupt is not None:
-            self._damage.note(CUT)
+            self._damage.note(ENDS_EARLY)
         if self._zeros > self._allowed_zeros:
             self._damage.note("a part of it is only zeros")
-        if self._demuxer in containers.STATE_LENGTH and 0 < self._reached < length - END_MARGIN:
+        if self._demuxer in containers.STATING_LENGTH and 0 < self._reached < length - END_MARGIN:
             self._damage.note(MISSING)
 
     def _may_be_zeros(self, packet: Any, *, is_video: bool) -> bool:

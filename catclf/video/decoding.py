@@ -12,15 +12,15 @@ from PIL import Image
 
 from catclf.errors import ImageError
 from catclf.images import faults, jpeg
-from catclf.images.picture import Picture, Stored
+from catclf.images.picture import Picture, StoredImage
 from catclf.video import containers
-from catclf.video.clock import Stamped
+from catclf.video.clock import TimedPicture
 from catclf.video.damage import MISSING, Damage, GapCheck
 from catclf.video.streams import ByteStream
 from catclf.video.watchdog import Watchdog
 
 NOMINAL_RATE = 25  # frames a second, where a source does not say
-MOST_BAD_READS = 1000  # in a row, while a demuxer looks for its footing after damage
+MAX_BAD_READS = 1000  # in a row, while a demuxer searches for the next packet after damage
 FILE_ERRORS = (OSError, ValueError)  # from a bad disk, or a seek that damage led to
 # EXIF orientations, by the signs of the top left 2×2 of FFmpeg's display matrix.
 ORIENTATIONS = {
@@ -86,7 +86,7 @@ class Video:
         with suppress(KeyError, ValueError):
             self.began = datetime.fromisoformat(container.metadata["creation_time"])
 
-    def pictures(self, watchdog: Watchdog | None = None, *, live: bool) -> Iterator[Stamped]:
+    def pictures(self, watchdog: Watchdog | None = None, *, live: bool) -> Iterator[TimedPicture]:
         """Every frame that decodes, until the end or until the watchdog expires."""
         packets = self._packets(watchdog)
         for picture in self._jpegs(packets) if self.is_jpegs else self._decoded(packets, live):
@@ -129,26 +129,26 @@ class Video:
             except (self._av.FFmpegError, *FILE_ERRORS) as error:
                 self.damage.note(MISSING)
                 bad_reads += 1
-                if not isinstance(error, self._av.InvalidDataError) or bad_reads > MOST_BAD_READS:
+                if not isinstance(error, self._av.InvalidDataError) or bad_reads > MAX_BAD_READS:
                     self.failure = error
 
-    def _jpegs(self, packets: Iterator[Any]) -> Iterator[Stamped]:
+    def _jpegs(self, packets: Iterator[Any]) -> Iterator[TimedPicture]:
         """Each is decoded only if it is needed, or looks damaged."""
         for packet in packets:
             picture = Picture(partial(jpeg.read, data := bytes(packet), self.name, None))
             with self.damage.noting():
                 if not data.rstrip().endswith(jpeg.END):
                     picture.view(8)
-                yield Stamped(picture, None, 1 / NOMINAL_RATE)
+                yield TimedPicture(picture, None, 1 / NOMINAL_RATE)
 
-    def _decoded(self, packets: Iterator[Any], live: bool) -> Iterator[Stamped]:
-        turn, tick = 0, float(self._stream.time_base)
+    def _decoded(self, packets: Iterator[Any], live: bool) -> Iterator[TimedPicture]:
+        orientation, tick = 0, float(self._stream.time_base)
         stretch = float(self._stream.sample_aspect_ratio or 1)
         for frame in self._frames(packets, live):
-            turn = turn or _orientation(frame)
+            orientation = orientation or _read_orientation(frame)
             stamp = frame.dts if frame.pts is None else frame.pts
-            yield Stamped(
-                Picture(partial(_stored, frame, stretch, turn, self.name)),
+            yield TimedPicture(
+                Picture(partial(_stored, frame, stretch, orientation, self.name)),
                 None if stamp is None else stamp * tick,
                 max(0, frame.duration) * tick or self._interval,
             )
@@ -179,7 +179,7 @@ class Video:
         yield from decode(None)
 
 
-def _orientation(frame: Any) -> int:
+def _read_orientation(frame: Any) -> int:
     if (found := frame.side_data.get("DISPLAYMATRIX")) is None:
         return 1
     corner = np.frombuffer(found, np.int32)[[0, 1, 3, 4]].astype(float)
@@ -187,7 +187,7 @@ def _orientation(frame: Any) -> int:
     return ORIENTATIONS.get((a, b, c, d), 1)
 
 
-def _stored(frame: Any, stretch: float, turn: int, name: str) -> Stored:
+def _stored(frame: Any, stretch: float, orientation: int, name: str) -> StoredImage:
     """`stretch` is a pixel's width over its height."""
     width, height = max(1, round(frame.width * stretch)), frame.height
     faults.check_size(name, width, height)
@@ -198,4 +198,4 @@ def _stored(frame: Any, stretch: float, turn: int, name: str) -> Stored:
             pixels = frame.reformat(*size, "rgb24", interpolation="AREA", threads=1).to_ndarray()
         return Image.fromarray(pixels), size
 
-    return Stored((width, height), decode, True, turn)
+    return StoredImage((width, height), decode, True, orientation)

@@ -1,7 +1,7 @@
 """The one rule of evidence: how sure frames are, times how long they stand.
 
 One frame is too easily wrong, and the best of thousands nearly always is. So frames with logits z
-and weights w, in seconds, show a cat at the threshold logit t when Σ w (z − t) ≥ NEEDED.
+and weights w, in seconds, show a cat at the threshold logit t when Σ w (z − t) ≥ MIN_EVIDENCE.
 """
 
 from collections.abc import Sequence
@@ -14,22 +14,22 @@ from catclf.images.picture import Picture
 from catclf.scoring.stages import Score
 from catclf.video.clock import Frame
 
-NEEDED = 1.5  # half a second at P(cat) = 0.95, or three seconds at 0.62
-SURE_WEIGHT = 1 / 45  # a frame's least weight for each unit of its logit: five at 0.975 are enough
-MOST_WEIGHT = 1.0  # however long it stands, a frame is one opinion
-AGAINST = 3.0  # times the weight for a frame with no cat: a look-alike flickers, and a cat stays
+MIN_EVIDENCE = 1.5  # half a second at P(cat) = 0.95, or three seconds at 0.62
+MIN_WEIGHT_PER_LOGIT = 1 / 45  # so that five frames at 0.975 are enough, however brief
+MAX_WEIGHT = 1.0  # however long it stands, a frame is one opinion
+NO_CAT_FACTOR = 3.0  # on the weight of a frame with no cat: a look-alike flickers, and a cat stays
 
 
-class Scored(NamedTuple):
+class ScoredPicture(NamedTuple):
     score: Score
     picture: Picture
 
 
-class Sighting(NamedTuple):
+class ScoredFrame(NamedTuple):
     """A frame, and the scored picture that stands for it: its own, or a neighbour's."""
 
     frame: Frame
-    scored: Scored
+    scored: ScoredPicture
 
     @property
     def z(self) -> float:
@@ -37,8 +37,8 @@ class Sighting(NamedTuple):
 
 
 def weight(frame: Frame, z: float) -> float:
-    seconds = min(max(frame.duration, abs(z) * SURE_WEIGHT), MOST_WEIGHT)
-    return seconds * AGAINST if z < 0 else seconds
+    seconds = min(max(frame.duration, abs(z) * MIN_WEIGHT_PER_LOGIT), MAX_WEIGHT)
+    return seconds * NO_CAT_FACTOR if z < 0 else seconds
 
 
 @dataclass
@@ -48,9 +48,9 @@ class Average:
     total: float = 0.0
     seconds: float = 0.0
 
-    def add(self, sighting: Sighting) -> None:
-        seconds = min(max(sighting.frame.duration, 1e-3), MOST_WEIGHT)
-        self.total += seconds * sighting.z
+    def add(self, seen: ScoredFrame) -> None:
+        seconds = min(max(seen.frame.duration, 1e-3), MAX_WEIGHT)
+        self.total += seconds * seen.z
         self.seconds += seconds
 
     @property
@@ -71,7 +71,7 @@ def best_stretch(
         totals = np.concatenate([[0], np.cumsum(w * (z - at_least))])
         end = int(np.argmax(totals - np.minimum.accumulate(totals)))
         start = int(np.argmin(totals[: end + 1]))
-        if totals[end] - totals[start] <= NEEDED + 1e-6:
+        if totals[end] - totals[start] <= MIN_EVIDENCE + 1e-6:
             return at_least, stretch
         stretch = slice(start, end)
-        at_least = float((w[stretch] @ z[stretch] - NEEDED) / w[stretch].sum())
+        at_least = float((w[stretch] @ z[stretch] - MIN_EVIDENCE) / w[stretch].sum())

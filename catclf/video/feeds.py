@@ -10,20 +10,20 @@ from typing import IO
 from catclf._support.progress import log
 from catclf.images import faults
 from catclf.video import containers, decoding
-from catclf.video.clock import LiveClock, Stamped
+from catclf.video.clock import LiveClock, TimedPicture
 from catclf.video.damage import Damage
 from catclf.video.motion import Batch, Motion, batches_in_memory
 from catclf.video.streams import ByteStream
 from catclf.video.watchdog import STALLED, Watchdog
 
 # FFmpeg would study five seconds of a stream before it gave the first frame.
-PROMPTLY = {"analyzeduration": "1000000", "fpsprobesize": "0"}
+LOW_LATENCY = {"analyzeduration": "1000000", "fpsprobesize": "0"}
 
 
 @contextmanager
 def open_stream(stream: ByteStream, name: str, damage: Damage) -> Iterator[decoding.Video]:
     demuxer = containers.jpeg_demuxer(stream.head)
-    options = PROMPTLY | ({"probesize": "32"} if demuxer else {})
+    options = LOW_LATENCY | ({"probesize": "32"} if demuxer else {})
     try:
         container = decoding.open_container(stream, name, demuxer, None, **options)
     except decoding.library(name).FFmpegError as error:
@@ -40,7 +40,7 @@ class Feed:
     def __init__(self, name: str, clock: LiveClock) -> None:
         self.name, self.damage, self.is_live = name, Damage(), True
         self._clock, self._motion, self._watchdog = clock, Motion(), Watchdog()
-        self._news = threading.Condition()
+        self._changed = threading.Condition()
         self._waiting: deque[Batch] = deque()
         self._end: Exception | None = None
 
@@ -53,11 +53,11 @@ class Feed:
     def batches(self) -> Iterator[Batch]:
         threading.Thread(target=self._run, daemon=True).start()
         while True:
-            with self._news:
-                while not self._news.wait_for(lambda: self._waiting or self._end, 1):
+            with self._changed:
+                while not self._changed.wait_for(lambda: self._waiting or self._end, 1):
                     self.idle()
                 batch = self._waiting.popleft() if self._waiting else None
-                self._news.notify_all()
+                self._changed.notify_all()
             if batch:
                 yield batch
             elif isinstance(self._end, StopIteration):
@@ -65,7 +65,7 @@ class Feed:
             elif self._end:
                 raise self._end
 
-    def _deliver(self, pictures: Iterable[Stamped]) -> None:
+    def _deliver(self, pictures: Iterable[TimedPicture]) -> None:
         frames = self._clock.frames(pictures, self.damage)
         for batch in self._motion.batches(frames, self.damage):
             self._offer(batch)
@@ -74,14 +74,14 @@ class Feed:
         """A batch that has come early, as from a recording, waits for room. A late one makes it."""
         room, came = batches_in_memory(prod(batch.picture.size)), self._clock.age()
         patience = batch.frames[-1].end + self.tolerance - came if self.is_live else None
-        with self._news:
+        with self._changed:
             if len(self._waiting) >= room:
-                self._news.wait_for(lambda: len(self._waiting) < room, patience)
+                self._changed.wait_for(lambda: len(self._waiting) < room, patience)
                 self._clock.held_up += self._clock.age() - came
             self._waiting.append(batch)
             if len(self._waiting) > room:
                 self._drop_one()
-            self._news.notify_all()
+            self._changed.notify_all()
 
     def _drop_one(self) -> None:
         """Its frames join a neighbour's. The oldest goes, unless in one nothing happened."""
@@ -99,9 +99,9 @@ class Feed:
             end: Exception = StopIteration()
         except Exception as error:  # for the reader's thread to raise
             end = error
-        with self._news:
+        with self._changed:
             self._end = end
-            self._news.notify_all()
+            self._changed.notify_all()
 
 
 class Pipe(Feed):
@@ -124,7 +124,7 @@ class Pipe(Feed):
             log.warning("%s: %s; still waiting", self.name, STALLED)
             self._reported = True
 
-    def _watched(self, pictures: Iterable[Stamped]) -> Iterator[Stamped]:
+    def _watched(self, pictures: Iterable[TimedPicture]) -> Iterator[TimedPicture]:
         """A pipe cannot be opened again, so a stall is only reported."""
         for picture in pictures:
             yield picture

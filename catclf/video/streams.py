@@ -6,9 +6,9 @@ from typing import IO
 
 from catclf.images import formats
 
-TAIL = 512  # bytes at the end that are kept
-FEWEST_ZEROS = 400  # in a run that is worth noting: two packets of a transport stream
-ZEROS = re.compile(rb"\0{%d,}" % FEWEST_ZEROS)
+TAIL_BYTES = 512  # bytes at the end that are kept
+MIN_ZEROS = 400  # in a run that is worth noting: two packets of a transport stream
+ZEROS = re.compile(rb"\0{%d,}" % MIN_ZEROS)
 
 
 class ByteStream:
@@ -16,20 +16,20 @@ class ByteStream:
 
     def __init__(self, read: Callable[[int], bytes], head: bytes = b"") -> None:
         """`read` gives what has come, or b"" at the end. `head` is what it has given already."""
-        while len(head) < formats.HEAD and (more := read(formats.HEAD)):
+        while len(head) < formats.HEAD_BYTES and (more := read(formats.HEAD_BYTES)):
             head += more
-        self.head, self.tail = head[: formats.HEAD], b""
+        self.head, self.tail = head[: formats.HEAD_BYTES], b""
         self.zeros: dict[int, int] = {}  # where runs of zeros start, by where they end
         self._read, self._unread, self._position = read, head, 0
 
     def read(self, count: int = 1 << 16, /) -> bytes:
         data = self._unread or self._read(count)
         data, self._unread = data[:count], data[count:]
-        if bytes(FEWEST_ZEROS) in data:
+        if bytes(MIN_ZEROS) in data:
             for run in ZEROS.finditer(data):
                 start = self._position + run.start()
                 self.zeros[self._position + run.end()] = self.zeros.pop(start, start)
-        self.tail = (self.tail + data[-TAIL:])[-TAIL:]
+        self.tail = (self.tail + data[-TAIL_BYTES:])[-TAIL_BYTES:]
         self._position += len(data)
         return data
 

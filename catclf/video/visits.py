@@ -1,4 +1,4 @@
-"""From a source's sightings to visits: when a cat arrived, and when it left."""
+"""From a source's scored frames to visits: when a cat arrived, and when it left."""
 
 import math
 from dataclasses import dataclass
@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 from catclf.video import evidence
 from catclf.video.clock import Frame
-from catclf.video.evidence import Scored, Sighting
+from catclf.video.evidence import ScoredFrame, ScoredPicture
 
-TO_STAY = evidence.NEEDED / 3  # the evidence that a cat which has arrived is still there
+EVIDENCE_TO_STAY = evidence.MIN_EVIDENCE / 3  # that a cat which has arrived is still there
 
 
 @dataclass(eq=False)
@@ -18,7 +18,7 @@ class Visit:
 
     first: Frame
     last: Frame
-    best: Scored
+    best: ScoredPicture
 
     @staticmethod
     def joined(earlier: "Visit | None", later: "Visit") -> "Visit":
@@ -41,7 +41,7 @@ class Event(NamedTuple):
     kind: Literal["arrived", "left"]
     time: float
     clock: datetime | None
-    best: Scored  # of the visit so far
+    best: ScoredPicture  # of the visit so far
     visit: Visit
 
     @property
@@ -49,7 +49,7 @@ class Event(NamedTuple):
         return self.best.score.probability
 
 
-class Visits:
+class VisitTracker:
     """One source's. Evidence is summed from wherever it was last zero, which is a CUSUM test."""
 
     def __init__(self, threshold: float, gap: float) -> None:
@@ -59,43 +59,44 @@ class Visits:
         self.confirmed = False  # whether the latest frame is part of a visit
         self.any = False
         self._open: Visit | None = None
-        self._likely: Visit | None = None  # the frames that `_evidence` is summed over
-        self._faint: Visit | None = None  # all frames with a cat, until there is a visit
-        self._evidence = self._catless = 0.0
+        self._candidate: Visit | None = None  # the frames that `_evidence` is summed over
+        self._unconfirmed: Visit | None = None  # all frames with a cat, until there is a visit
+        self._evidence = self._without_cat = 0.0
 
-    def see(self, sighting: Sighting) -> list[Event]:
-        frame, margin = sighting.frame, sighting.z - self.threshold
-        self.average.add(sighting)
-        self._catless += frame.pause
+    def see(self, seen: ScoredFrame) -> list[Event]:
+        frame, margin = seen.frame, seen.z - self.threshold
+        self.average.add(seen)
+        self._without_cat += frame.pause
         events = self._departure() if frame.pause else []
         if frame.pause:
-            self._evidence, self._likely = 0.0, None
-        self._catless += frame.duration
-        self._evidence = max(0, self._evidence + margin * evidence.weight(frame, sighting.z))
+            self._evidence, self._candidate = 0.0, None
+        self._without_cat += frame.duration
+        self._evidence = max(0, self._evidence + margin * evidence.weight(frame, seen.z))
         if margin < 0:
             self.confirmed = False
-            self._likely = self._likely if self._evidence else None
+            self._candidate = self._candidate if self._evidence else None
             return events + self._departure()
         if not self.any:
-            self._faint = Visit.joined(self._faint, Visit(frame, frame, sighting.scored))
-        self._likely = Visit.joined(self._likely, Visit(frame, frame, sighting.scored))
-        if self.confirmed or self._evidence >= (TO_STAY if self._open else evidence.NEEDED):
-            events += [] if self._open else [self._likely.arrival()]
-            self._open = Visit.joined(self._open, self._likely)
-            self._likely = self._faint = None
-            self._evidence = self._catless = 0.0
+            self._unconfirmed = Visit.joined(self._unconfirmed, Visit(frame, frame, seen.scored))
+        self._candidate = Visit.joined(self._candidate, Visit(frame, frame, seen.scored))
+        needed = EVIDENCE_TO_STAY if self._open else evidence.MIN_EVIDENCE
+        if self.confirmed or self._evidence >= needed:
+            events += [] if self._open else [self._candidate.arrival()]
+            self._open = Visit.joined(self._open, self._candidate)
+            self._candidate = self._unconfirmed = None
+            self._evidence = self._without_cat = 0.0
             self.confirmed = self.any = True
         return events
 
     def end(self) -> list[Event]:
         """A clip that is too short for that much evidence is a visit if it is one on average."""
-        if self._faint and self.average.z >= self.threshold:
+        if self._unconfirmed and self.average.z >= self.threshold:
             self.any = True
-            return [self._faint.arrival(), self._faint.departure()]
+            return [self._unconfirmed.arrival(), self._unconfirmed.departure()]
         return [self._open.departure()] if self._open else []
 
     def _departure(self) -> list[Event]:
-        if self._open is None or self._catless < self._gap - 1e-6:
+        if self._open is None or self._without_cat < self._gap - 1e-6:
             return []
         visit, self._open, self.confirmed = self._open, None, False
         return [visit.departure()]

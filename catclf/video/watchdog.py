@@ -2,9 +2,9 @@
 
 import time
 
-PATIENCE = 8.0  # seconds without a picture that count as a stall
+TIMEOUT = 8.0  # seconds without a picture that count as a stall
 KEY_FRAME_WAIT = 30.0  # for the first, while video comes that cannot be decoded yet
-STALLED = f"no picture for {PATIENCE:g} s"
+STALLED = f"no picture for {TIMEOUT:g} s"
 
 
 class Watchdog:
@@ -15,9 +15,9 @@ class Watchdog:
         self._fed = time.monotonic()
 
     def await_key_frame(self) -> None:
-        if time.monotonic() - self._started < KEY_FRAME_WAIT - PATIENCE:
+        if time.monotonic() - self._started < KEY_FRAME_WAIT - TIMEOUT:
             self.feed()
 
     @property
     def expired(self) -> bool:
-        return time.monotonic() - self._fed > PATIENCE
+        return time.monotonic() - self._fed > TIMEOUT

@@ -10,7 +10,7 @@ from PIL import ExifTags, Image, ImageEnhance, ImageOps
 from support import CATS, OTHERS, classes, run_json, scene
 
 from catclf._support.progress import silent
-from catclf.datasets import groups, layouts, samples, traits
+from catclf.datasets import fingerprints, groups, layouts, samples
 from catclf.features.sets import PIXELS
 
 
@@ -78,7 +78,7 @@ def test_shots_within_minutes_on_one_camera_are_tied():
         Image.open((CATS + OTHERS)[30 * number]).save(f"set/cat/{name}", exif=exif)
     for name in "78":  # these share only the files' own date
         Image.open(CATS[int(name)]).save(f"set/cat/{name}.jpg")
-    joined = groups.ties(
+    joined = groups.known_links(
         samples.load(layouts.discover("set").train, PIXELS, silent)
     ).joined.tolist()
     assert [joined.index(number) for number in joined] == [0, 0, 0, 3, 4, 5, 5, 7, 8]
@@ -95,14 +95,16 @@ def test_shots_within_minutes_on_one_camera_are_tied():
     ],
 )
 def test_times_in_names(name):
-    assert traits.time_in_name(name) == datetime(2024, 9, 17, 5, 0, 30, tzinfo=UTC).timestamp()
+    assert (
+        fingerprints.time_in_name(name) == datetime(2024, 9, 17, 5, 0, 30, tzinfo=UTC).timestamp()
+    )
 
 
 @pytest.mark.parametrize(
     "name", ["cat.12.jpg", "IMG-20240917-WA0012.jpg", "000000201708.jpg", "2008_000123.jpg"]
 )
 def test_other_numbers_are_no_time(name):
-    assert np.isnan(traits.time_in_name(name))
+    assert np.isnan(fingerprints.time_in_name(name))
 
 
 @pytest.mark.parametrize(
@@ -117,7 +119,7 @@ def test_other_numbers_are_no_time(name):
 )
 def test_a_twelve_hour_clock_in_a_name(clock, hour):
     expected = datetime(2024, 9, 17, hour, 0, 30, tzinfo=UTC).timestamp()
-    assert traits.time_in_name(f"Photo 2024-09-17 at {clock}.jpg") == expected
+    assert fingerprints.time_in_name(f"Photo 2024-09-17 at {clock}.jpg") == expected
 
 
 def test_pictures_that_were_exported_together_were_not_shot_together():

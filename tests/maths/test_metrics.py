@@ -42,15 +42,15 @@ def test_copies_do_not_narrow_the_interval():
 
 
 def test_one_large_group_is_little_evidence():
-    assert metrics.worth(np.r_[np.zeros(200, int), 1:31]) < 2
+    assert metrics.effective_size(np.r_[np.zeros(200, int), 1:31]) < 2
 
 
 def test_labels_are_disputed_only_far_outside_the_model_s_own_mistakes():
     rng, y = np.random.default_rng(0), np.arange(2000) % 2 == 0
-    assert metrics.disputed(rng.normal(np.where(y, 1.5, -1.5)), y).tolist() == []
+    assert metrics.suspect_labels(rng.normal(np.where(y, 1.5, -1.5)), y).tolist() == []
     z = rng.normal(np.where(y, 4, -4))
     z[:2] = -5, 4
-    assert metrics.disputed(z, y).tolist() == [0, 1]
+    assert metrics.suspect_labels(z, y).tolist() == [0, 1]
 
 
 def test_thresholds_are_short_and_only_offered_where_they_work():

@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp
 
 from catclf.maths import bags, folds, logistic, patches
-from catclf.maths.curvature import Curvature
+from catclf.maths.hessian import Hessian
 
 
 def loss(theta, X, y, weight):
@@ -49,7 +49,7 @@ def test_the_solver_reaches_scipy_s_optimum(monkeypatch):
     def cost(theta):
         return loss(theta, X / 8, y, weight) + theta[:-1] @ theta[:-1]
 
-    penalty = Curvature(np.zeros((0, 7)), 2)
+    penalty = Hessian(np.zeros((0, 7)), 2)
     [theta] = bags.minimise(
         bags.Bags(X, 1 / 8), y, weight[None], start=start[None], penalty=penalty
     )
@@ -69,8 +69,8 @@ def test_whole_picture_labels_teach_it_the_patch():
 @pytest.mark.parametrize(("shape", "most"), [((50, 8), 8), ((5, 8), 8), ((50, 8), 100)])
 def test_curvature_is_the_hessian(shape, most):
     rows, change = np.random.default_rng(0).normal(size=shape), np.arange(8.0)
-    curvature = Curvature.of(rows, 3, most)
-    assert curvature.times(change) == pytest.approx(
+    hessian = Hessian.from_rows(rows, 3, most)
+    assert hessian.times(change) == pytest.approx(
         rows.T @ rows @ change + 3 * change * (change < 7)
     )
-    assert (rows.T @ rows + 3 * np.eye(8)) @ curvature.solve(change) == pytest.approx(change)
+    assert (rows.T @ rows + 3 * np.eye(8)) @ hessian.solve(change) == pytest.approx(change)

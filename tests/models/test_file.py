@@ -68,6 +68,17 @@ def test_a_stored_version_1_model_opens_whole_and_keeps_its_predictions(name, ne
     assert run_json("info", "-m", path).items() >= expected["info"].items()
 
 
+@pytest.mark.parametrize("path", sorted(STORED.glob("v*.h5")), ids=lambda path: path.stem)
+def test_a_stored_model_is_whole_when_it_is_saved_again(path):
+    catclf.load(path).save("again.h5")
+    with h5py.File(path) as old, h5py.File("again.h5") as new:
+        for name in {*old} - {"screen", "stage1"}:
+            assert np.array_equal(old[name], new[name])
+    assert catclf.load("again.h5").scorer.digest() == catclf.load(path).scorer.digest()
+    changed = {"model": "again.h5", "format_version": 2}
+    assert run_json("info", "-m", "again.h5") == run_json("info", "-m", path) | changed
+
+
 def test_saving_and_loading_lose_nothing(model):
     model.save("again.h5")
     assert run_json("info", "-m", "again.h5") | {"model": "catclf.h5"} == run_json("info")

@@ -106,5 +106,5 @@ def test_the_chart_marks_the_penalty_that_the_model_has(monkeypatch):
         Axes, "plot", lambda *a, **k: marked.update({k["label"]: a[1]}) or plot(*a, **k)
     )
     scores.write(result, "a.html")
-    lowest, _ = min(result.model.record.search, key=lambda point: point[1])
+    lowest, _ = min(result.model.summary.search, key=lambda point: point[1])
     assert marked["chosen"] == result.model.settings["l2"] != lowest

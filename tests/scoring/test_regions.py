@@ -18,7 +18,7 @@ def test_the_box_holds_the_peak_and_leaves_out_a_far_look_alike():
 @given(row=st.integers(0, 15), column=st.integers(0, 15), width=st.integers(500, 4000))
 def test_a_crop_is_square_inside_the_picture_and_round_its_patch(row, column, width):
     box = (column / 16, row / 16, (column + 1) / 16, (row + 1) / 16)
-    crop = regions.square_round(box, (width, 1000), 1.8, 0.3)
+    crop = regions.square_around(box, (width, 1000), 1.8, 0.3)
     wide, high = regions.pixels(crop, (width, 1000))
     assert wide == pytest.approx(high)
     assert 0 <= min(crop) <= max(crop) <= 1

@@ -11,7 +11,7 @@ from PIL import Image
 from support import CAT, OTHER, classes, events, ffmpeg, put, records, refusal, run, run_json, view
 
 import catclf
-from catclf.inputs.items import item_of
+from catclf.inputs.items import to_item
 
 pytestmark = pytest.mark.usefixtures("model")
 
@@ -170,7 +170,7 @@ def test_sound_alone_is_passed_over_in_a_folder_and_refused_by_name(clip):
 
 
 def first_frame(path):
-    with item_of(path, "").open() as video:
+    with to_item(path, "").open() as video:
         picture = next(video.frames).picture
         return picture.size, picture.view(64)
 

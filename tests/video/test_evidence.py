@@ -13,12 +13,12 @@ from catclf.images.picture import Picture
 from catclf.images.stills import decoded
 from catclf.scoring.stages import Score
 from catclf.video import evidence
-from catclf.video.clock import Clock, LiveClock, Stamped
+from catclf.video.clock import Clock, LiveClock, TimedPicture
 from catclf.video.damage import Damage
 from catclf.video.feeds import Feed
-from catclf.video.looks import Follower, score_media
+from catclf.video.looks import FrameScorer, score_media
 from catclf.video.motion import Motion
-from catclf.video.visits import Visits
+from catclf.video.visits import VisitTracker
 
 SCENES = [scene((48, 48), seed) for seed in range(7)]
 
@@ -39,7 +39,7 @@ class Known:
 def stamped(image, z, rate):
     picture = Picture(lambda: decoded(image))
     picture.z = float(z)
-    return Stamped(picture, None, 1 / rate)
+    return TimedPicture(picture, None, 1 / rate)
 
 
 def source(pictures):
@@ -56,8 +56,8 @@ def film(logits, rate, *, busy=False):
 
 
 def watch(film, scorer=None, gap=5):
-    visits = Visits(0.5, gap)
-    events = [e for _, some in Follower(scorer or Known(), visits).follow(film) for e in some]
+    visits = VisitTracker(0.5, gap)
+    events = [e for _, some in FrameScorer(scorer or Known(), visits).follow(film) for e in some]
     return [round(event.time, 3) for event in events + visits.end()]
 
 
@@ -137,7 +137,7 @@ def test_a_still_scene_is_skipped_but_not_a_cat_that_creeps_in_and_sits():
 def test_the_best_stretch_is_the_best_of_all(frames):
     w, z = np.transpose(frames)
     ends = [(i, j) for j in range(len(w) + 1) for i in range(j)]
-    best = max((w[i:j] @ z[i:j] - evidence.NEEDED) / w[i:j].sum() for i, j in ends)
+    best = max((w[i:j] @ z[i:j] - evidence.MIN_EVIDENCE) / w[i:j].sum() for i, j in ends)
     assert evidence.best_stretch(w, z, -200)[0] == pytest.approx(best, abs=1e-3)
 
 

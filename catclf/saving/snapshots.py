@@ -8,31 +8,29 @@ from pathlib import Path
 from catclf._support import atomic
 from catclf._support.progress import log
 from catclf.errors import WriteError
-from catclf.video.evidence import Scored
+from catclf.video.evidence import ScoredPicture
 from catclf.video.visits import Visit
-from catclf.watching import Record
+from catclf.watching import VisitEvent
 
 
 class Snapshots:
     def __init__(self, folder: str) -> None:
         atomic.check_folder(folder)
         self._folder = folder
-        self._open: dict[Visit, tuple[str, Scored]] = {}
+        self._open: dict[Visit, tuple[str, ScoredPicture]] = {}
 
-    def keep(self, record: Record) -> str | None:
+    def keep(self, record: VisitEvent) -> str | None:
         """On arrival, so that an alert can show it; and again if the visit has had a better one."""
         best = record.event.best
         path, kept = self._open.pop(record.event.visit, (None, None))
         if kept is best:
             return path
-        best.picture.whole().save(encoded := io.BytesIO(), "JPEG", quality=92)
+        best.picture.whole().save(jpeg := io.BytesIO(), "JPEG", quality=92)
         try:
             if path and os.path.exists(path):
-                atomic.write(path, encoded.getvalue())
+                atomic.write(path, jpeg.getvalue())
             else:
-                path = atomic.write_new(
-                    os.path.join(self._folder, _name(record)), encoded.getvalue()
-                )
+                path = atomic.write_new(os.path.join(self._folder, _name(record)), jpeg.getvalue())
         except WriteError as error:  # a full disk must not silence the alert
             log.warning("%s", error)
         if path and record.event.kind == "arrived":
@@ -40,7 +38,7 @@ class Snapshots:
         return path
 
 
-def _name(record: Record) -> str:
+def _name(record: VisitEvent) -> str:
     source = record.source.name
     label = source.partition("://")[2] or Path(source).stem
     hours, seconds = divmod(int(record.event.time), 3600)

@@ -1,7 +1,7 @@
 import pytest
 
+from catclf.grading.verdict import judge
 from catclf.maths.metrics import CELLS, Metrics, wilson
-from catclf.models.verdict import judge
 
 
 @pytest.mark.parametrize(
@@ -18,4 +18,7 @@ from catclf.models.verdict import judge
 )
 def test_grades(cells, grade):
     interval = wilson((cells[0] + cells[3]) / sum(cells), sum(cells))
-    assert judge(Metrics.of(dict(zip(CELLS, cells, strict=True)), interval, None, 0)).grade == grade
+    assert (
+        judge(Metrics.from_confusion(dict(zip(CELLS, cells, strict=True)), interval, None, 0)).grade
+        == grade
+    )

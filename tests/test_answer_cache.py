@@ -8,9 +8,9 @@ from PIL import Image
 from support import CATS, put
 
 import catclf
+from catclf import answer_cache
 from catclf.features.networks import Network
 from catclf.inputs import files
-from catclf.models import memory
 from catclf.scoring.stages import Scorer
 
 
@@ -19,7 +19,7 @@ def counted(network, monkeypatch):
     """The fast model, and a list that grows with each run of its network and each full read."""
     network("mobilenet-448")
     monkeypatch.setenv("CATCLF_CACHE", "cache")
-    monkeypatch.setattr(memory, "SETTLED", 0)
+    monkeypatch.setattr(answer_cache, "SETTLED_AFTER", 0)
     run, digest, calls = Network.run, files.digest, []
     monkeypatch.setattr(Network, "run", lambda *both: calls.append("run") or run(*both))
     monkeypatch.setattr(files, "digest", lambda *both: calls.append("read") or digest(*both))

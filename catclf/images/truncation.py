@@ -1,16 +1,16 @@
-"""Signs of a cut or half-copied file that its decoder would pass over. Each gives its reason."""
+"""Signs of a cut or half-copied file that its decoder would miss. Each check gives the reason."""
 
 import os
 import zlib
 from collections.abc import Iterator
 from typing import IO
 
-CUT, ZEROS = "it ends early", "its end is only zeros"
-LONGEST_ZEROS = 64  # that compressed pixels could plausibly end with
+ENDS_EARLY, ZEROS = "it ends early", "its end is only zeros"
+MAX_ZEROS = 64  # that compressed pixels could plausibly end with
 MEDIA_BOXES = (b"mdat", b"meta", b"moov", b"moof")
 
 
-def of_png(file: IO[bytes]) -> str | None:
+def check_png(file: IO[bytes]) -> str | None:
     for kind, start, end in png_chunks(file):
         if kind == b"IDAT":
             checksum = zlib.crc32(kind)
@@ -21,12 +21,12 @@ def of_png(file: IO[bytes]) -> str | None:
     return None
 
 
-def of_webp(file: IO[bytes], pixels: int) -> str | None:
+def check_webp(file: IO[bytes], pixels: int) -> str | None:
     """WebP has no checksum, and a blank part of the picture does compress to a few zeros."""
     at = 12
     while len(head := read_at(file, at, 8)) == 8 and any(head):
         at += 8 + (size := int.from_bytes(head[4:], "little"))
-        zeros = LONGEST_ZEROS + pixels // (2000 if head[:4] == b"VP8 " else 200)
+        zeros = MAX_ZEROS + pixels // (2000 if head[:4] == b"VP8 " else 200)
         if head[:4] in (b"VP8 ", b"VP8L"):
             return ZEROS if _zeros_before(file, at, zeros) else None
         if head[:4] == b"ANMF" and bytes(zeros) in read_at(file, at - size, size):
@@ -35,19 +35,16 @@ def of_webp(file: IO[bytes], pixels: int) -> str | None:
     return None
 
 
-def of_boxes(file: IO[bytes], metadata: int | None = None) -> str | None:
+def check_boxes(file: IO[bytes], metadata: int | None = None) -> str | None:
     """For HEIC, AVIF and MP4. Only `metadata` bytes at the media's end may be zeros, if given."""
     media = [(kind, end) for kind, _, end in boxes(file) if kind in MEDIA_BOXES]
-    if not media or media[-1][1] > size_of(file) or media[-1][0] == b"moof":
-        return CUT
+    if not media or media[-1][1] > file_size(file) or media[-1][0] == b"moof":
+        return ENDS_EARLY
     if not any(kind == b"mdat" for kind, _ in media):
-        return CUT
+        return ENDS_EARLY
     last = max(end for kind, end in media if kind == b"mdat")
-    return (
-        ZEROS
-        if metadata is not None and _zeros_before(file, last, LONGEST_ZEROS + metadata)
-        else None
-    )
+    is_zeroed = metadata is not None and _zeros_before(file, last, MAX_ZEROS + metadata)
+    return ZEROS if is_zeroed else None
 
 
 def png_chunks(file: IO[bytes]) -> Iterator[tuple[bytes, int, int]]:
@@ -66,13 +63,13 @@ def boxes(file: IO[bytes]) -> Iterator[tuple[bytes, int, int]]:
         size, data = int.from_bytes(head[:4]), at + 8
         if size == 1:
             size, data = int.from_bytes(head[8:]), at + 16
-        at = max(data, at + size) if size else size_of(file)
+        at = max(data, at + size) if size else file_size(file)
         yield head[4:8], data, at
-        if at >= size_of(file):
+        if at >= file_size(file):
             return
 
 
-def size_of(file: IO[bytes]) -> int:
+def file_size(file: IO[bytes]) -> int:
     return file.seek(0, os.SEEK_END)
 
 

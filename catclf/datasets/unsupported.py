@@ -1,4 +1,4 @@
-"""Data that catclf does not read as it is, called what it is."""
+"""Names the kinds of data that catclf cannot use as they are, and says what to do."""
 
 import os
 import re

@@ -28,9 +28,8 @@ class Album:
     def holds(self, path: str) -> bool:
         """Whether that is a copy, and so no input. Not so if the user works inside the album."""
         real = Path(os.path.realpath(path))
-        return real == self._real or (
-            real.is_relative_to(self._real) and not Path.cwd().is_relative_to(self._real)
-        )
+        works_inside = Path.cwd().is_relative_to(self._real)
+        return real == self._real or (real.is_relative_to(self._real) and not works_inside)
 
     def add(self, item: Item) -> None:
         source = Path(item.name)
@@ -42,9 +41,7 @@ class Album:
             family = [source, *companions(source)]
             # One number for them all, or a Live Photo and its clip would no longer match.
             for number in count(1):
-                targets = [
-                    folder / _numbered(member.name, source.stem, number) for member in family
-                ]
+                targets = [folder / _numbered(file.name, source.stem, number) for file in family]
                 fits = [_free_or_same(*pair) for pair in zip(family, targets, strict=True)]
                 if fits[0] and (all(fits) or os.path.lexists(targets[0])):
                     break
@@ -109,7 +106,7 @@ def _copy(source: Path, target: Path) -> bool:
     names = (name for name in atomic.numbered(str(target)) if _free_or_same(source, Path(name)))
     if os.path.lexists(name := next(names)):
         return False
-    with open(source, "rb") as original, atomic.fresh(name) as (file, publish):
+    with open(source, "rb") as original, atomic.new_file(name) as (file, publish):
         shutil.copyfileobj(original, file)
         file.flush()
         status = os.fstat(original.fileno())

@@ -13,7 +13,7 @@ from catclf._support.digests import sha256
 from catclf.images.picture import Picture
 
 SKETCH = 16  # mean colours a side
-TRAITS = np.dtype(
+FINGERPRINT = np.dtype(
     [
         ("digest", "<u8"),  # of the pixels that the model sees
         ("area", "<u8"),  # in pixels
@@ -32,8 +32,8 @@ NAMED_TIME = re.compile(rf"(?<!\d){DATE}{CLOCK}(?:[\s_-]?([AaPp])\.?[Mm](?![A-Za
 EPOCH = re.compile(r"(?<![^\W_])(1[3-9]\d{8})(?:\d{3})?(?![^\W_])")
 
 
-def of(picture: Picture, side: int) -> np.ndarray:
-    """An array of one TRAITS record. It holds nothing of the file's name."""
+def fingerprint(picture: Picture, side: int) -> np.ndarray:
+    """An array of one FINGERPRINT record. It holds nothing of the file's name."""
 
     def sketch(view: np.ndarray) -> np.ndarray:
         cell = side // SKETCH
@@ -48,9 +48,9 @@ def of(picture: Picture, side: int) -> np.ndarray:
         camera = zlib.crc32(shot.camera.encode(errors="replace")) if shot else 0
         time = shot.time.replace(tzinfo=UTC).timestamp() if shot else math.nan
         sketches = shown, shown if stripped is None else sketch(stripped)
-        return np.array([(digest, math.prod(picture.size), camera, time, *sketches)], TRAITS)
+        return np.array([(digest, math.prod(picture.size), camera, time, *sketches)], FINGERPRINT)
 
-    return picture.derived(f"traits {side} {TRAITS.itemsize}", TRAITS, compute)
+    return picture.derived(f"traits {side} {FINGERPRINT.itemsize}", FINGERPRINT, compute)
 
 
 def time_in_name(path: str) -> float:

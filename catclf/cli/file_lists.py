@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from catclf.cli import console
 from catclf.errors import OptionError, cause
-from catclf.inputs.folders import as_meant
+from catclf.inputs.folders import resolve_written
 
 CHUNK = 1 << 16  # bytes of a list read at a time, and so also the longest name
 
@@ -36,4 +36,4 @@ def _decode(names: list[bytes], null: bool) -> list[str]:
     if null:
         return [os.fsdecode(name) for name in names if name]
     lines = (name.removeprefix(codecs.BOM_UTF8) for name in names)  # as Windows editors save them
-    return [as_meant(os.fsdecode(line)) for line in lines if line.strip()]
+    return [resolve_written(os.fsdecode(line)) for line in lines if line.strip()]

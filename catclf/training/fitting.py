@@ -7,19 +7,20 @@ from functools import partial
 import numpy as np
 
 from catclf._support.progress import Progress
-from catclf.datasets.samples import Samples, revisit
+from catclf.datasets.samples import Samples, reopen
 from catclf.errors import TrainingError
-from catclf.maths import bags, fitting, folds
+from catclf.grading.summary import TrainingSummary
+from catclf.maths import bags, folds, linear
 from catclf.maths.conjugate import NotConverged
-from catclf.maths.curvature import Curvature
 from catclf.maths.descent import Diverged
-from catclf.models.record import Record
+from catclf.maths.hessian import Hessian
+from catclf.maths.logistic import Array
 from catclf.scoring import version1
 from catclf.scoring.stages import Score, Stage
 from catclf.training.options import Options
 
 LEARNING_RATE, ITERATIONS = 0.005, 2000
-KEPT = 250_000  # values of a fit's Hessian, at most, in its model file
+MAX_HESSIAN_VALUES = 250_000  # values of a fit's Hessian, at most, in its model file
 
 
 @dataclass(frozen=True)
@@ -27,24 +28,22 @@ class Fit:
     stage: Stage
     train_scores: list[Score]
     held_out_scores: list[Score] | None  # each by a stage that was fitted without its image's fold
-    record: Record
+    summary: TrainingSummary
     costs: list[float] = field(default_factory=list)  # before every 100th step of descent
 
 
-def fit(train: Samples[None], held_out: np.ndarray, options: Options, progress: Progress) -> Fit:
+def fit(train: Samples[None], held_out: Array, options: Options, progress: Progress) -> Fit:
     method = _patchwise if train.features.patches > 1 else _linear
     fit = method(train, held_out, options, progress)
-    l2, balanced = float(fit.record.settings["l2"]), bool(fit.record.settings["balanced"])
+    l2, balanced = float(fit.summary.settings["l2"]), bool(fit.summary.settings["balanced"])
     if not (train.features.network and l2):  # pixels' Hessian would be huge, and show the pictures
         return fit
     weight = folds.weights(train.y, np.ones((len(train.y), 1), bool), balanced=balanced)[:, 0]
-    kept = kept_hessian(fit.stage, train.rows, weight, Curvature.ridge(train.features.size, l2))
-    return replace(fit, record=replace(fit.record, load_hessian=kept))
+    kept = kept_hessian(fit.stage, train.rows, weight, Hessian.ridge(train.features.size, l2))
+    return replace(fit, summary=replace(fit.summary, load_hessian=kept))
 
 
-def _linear(
-    train: Samples[None], held_out: np.ndarray, options: Options, progress: Progress
-) -> Fit:
+def _linear(train: Samples[None], held_out: Array, options: Options, progress: Progress) -> Fit:
     problem = (train.features.vectors(train.rows)[:, 0], train.features.scale, train.y, held_out)
     settings: dict[str, str | int | float] = {"balanced": True}
     rate, steps = options.learning_rate or LEARNING_RATE, options.iterations or ITERATIONS
@@ -53,12 +52,12 @@ def _linear(
             l2, balanced = options.l2 or 0.0, bool(options.balanced)
             settings = {"learning_rate": rate, "iterations": steps, "balanced": balanced}
             with progress("Descending", steps) as tick:
-                result = fitting.fit_gd(
+                result = linear.fit_gd(
                     *problem, l2=l2, rate=rate, steps=steps, balanced=balanced, tick=tick
                 )
         else:
             with progress("Fitting", None) as tick:
-                result = fitting.fit_auto(*problem, l2=options.l2, tick=tick)
+                result = linear.fit_auto(*problem, l2=options.l2, tick=tick)
     except Diverged as error:
         raise TrainingError(
             f"gradient descent diverged at learning rate {rate:g}: {error}; "
@@ -70,34 +69,34 @@ def _linear(
     stage = replace(version1.untrained(train.features), w=result.w, b=result.b)
     z = stage.patch_scores(train.rows)[:, 0] + stage.b
     unseen = None if result.out_of_fold is None else list(map(Score, result.out_of_fold.tolist()))
-    record = Record(settings | {"l2": result.l2}, descent=result.descent, search=result.search)
-    return Fit(stage, list(map(Score, z.tolist())), unseen, record, result.costs)
+    settings["l2"] = result.l2
+    summary = TrainingSummary(settings, descent=result.descent, search=result.search)
+    return Fit(stage, list(map(Score, z.tolist())), unseen, summary, result.costs)
 
 
-def _patchwise(
-    train: Samples[None], held_out: np.ndarray, options: Options, progress: Progress
-) -> Fit:
+def _patchwise(train: Samples[None], held_out: Array, options: Options, progress: Progress) -> Fit:
     data = bags.Bags(train.features.vectors(train.rows), train.features.scale)
     with progress("Fitting", None) as tick:
         thetas, l2, search = bags.fit(data, train.y, held_out, l2=options.l2, tick=tick)
     stage, *by_fold = map(version1.untrained(train.features).with_weights, thetas)
     scores = score_each(train, [stage] * len(train.y), progress)
     unseen = score_held_out(train, by_fold, held_out, progress)
-    return Fit(stage, scores, unseen, Record({"balanced": True, "l2": l2}, search=search))
+    return Fit(stage, scores, unseen, TrainingSummary({"balanced": True, "l2": l2}, search=search))
 
 
 def kept_hessian(
-    stage: Stage, rows: np.ndarray, weight: np.ndarray, penalty: Curvature
-) -> Callable[[], Curvature]:
+    stage: Stage, rows: Array, weight: Array, penalty: Hessian
+) -> Callable[[], Hessian]:
     """The Hessian of a fit to these rows with that penalty, small enough for a model file."""
     data = bags.Bags(stage.features.vectors(rows), stage.features.scale)
-    own = data.stiffness(np.append(stage.w, stage.b), weight)
+    own = data.hessian_rows(np.append(stage.w, stage.b), weight)
     both = np.concatenate([penalty.root, own], dtype=np.float32)
-    return partial(Curvature, *Curvature.of(both, penalty.l2, KEPT // both.shape[1]))
+    kept = Hessian.from_rows(both, penalty.l2, MAX_HESSIAN_VALUES // both.shape[1])
+    return partial(Hessian, *kept)
 
 
 def score_held_out(
-    train: Samples[None], by_fold: list[Stage], held_out: np.ndarray, progress: Progress
+    train: Samples[None], by_fold: list[Stage], held_out: Array, progress: Progress
 ) -> list[Score] | None:
     own = [by_fold[fold] for fold in np.nonzero(held_out)[1]]
     return score_each(train, own, progress) if own else None
@@ -108,6 +107,6 @@ def score_each(train: Samples[None], stages: list[Stage], progress: Progress) ->
     scores = [stage.first_look(row)[0] for stage, row in zip(stages, train.rows, strict=True)]
     unsure = [i for i, stage in enumerate(stages) if stage.may_search(scores[i].z)]
     jobs = [(train.examples[i], stages[i].score) for i in unsure]
-    for i, score in zip(unsure, revisit(jobs, train.features, progress), strict=True):
+    for i, score in zip(unsure, reopen(jobs, train.features, progress), strict=True):
         scores[i] = score
     return scores

@@ -10,7 +10,7 @@ from typing import IO, TYPE_CHECKING
 
 from catclf._support.digests import sha256
 from catclf._support.version import __version__
-from catclf.features.sets import cache_for
+from catclf.features.sets import open_cache
 from catclf.images import formats
 from catclf.images.picture import Picture
 from catclf.inputs import files
@@ -21,11 +21,11 @@ from catclf.video.looks import score_media
 if TYPE_CHECKING:
     from catclf._support.cache import Cache
 
-HEAD = 4096  # bytes that are always read: a camera card's dates may never change
-SETTLED = 2_000_000_000  # nanoseconds after which another write is sure to change a file's dates
+HEAD_BYTES = 4096  # bytes that are always read: a camera card's dates may never change
+SETTLED_AFTER = 2_000_000_000  # nanoseconds, after which any write changes a file's dates
 
 
-class Memory(ExitStack):
+class AnswerCache(ExitStack):
     """Gives an item's score. The cache is opened for the first file, and closed with this."""
 
     def __init__(self, scorer: Scorer, threshold: float) -> None:
@@ -38,20 +38,18 @@ class Memory(ExitStack):
         if features.network and isinstance(path, str) and not path.startswith(("/dev/", "/proc/")):
             with self._lock:
                 if self._opened is None:
-                    self._opened = self.enter_context(cache_for(features)), self._scorer.digest()
+                    self._opened = self.enter_context(open_cache(features)), self._scorer.digest()
             cache, model = self._opened
             with suppress(OSError, ValueError):  # opening it again will say what is wrong
                 if cache and stat.S_ISREG(os.stat(path).st_mode):
                     with open(path, "rb") as file:
-                        return self._recall(item, file, cache, model)
+                        return self._look_up(item, file, cache, model)
         return self._compute(item)[0]
 
-    def _recall(self, item: Item, file: IO[bytes], cache: "Cache", model: bytes) -> Score:
-        stamp, now = files.stamp(file), time.time_ns()
-        place = sha256(
-            os.fsencode(os.path.abspath(item.name)), repr(stamp).encode(), file.read(HEAD)
-        )
-        known = cache.get(place)
+    def _look_up(self, item: Item, file: IO[bytes], cache: "Cache", model: bytes) -> Score:
+        stamp, now, path = files.stamp(file), time.time_ns(), os.path.abspath(item.name)
+        path_key = sha256(os.fsencode(path), repr(stamp).encode(), file.read(HEAD_BYTES))
+        known = cache.get(path_key)
         content = known or files.digest(file, item.name)
         # The suffix can decide how a file is read.
         reading = f"{__version__} {READING_VERSION} {formats.suffix(item.name)}"
@@ -67,8 +65,8 @@ class Memory(ExitStack):
             if files.stamp(again) == stamp:
                 if not kept:
                     cache.put(key, json.dumps(score).encode())
-                if not known and all(abs(now - date) > SETTLED for date in stamp[2:]):
-                    cache.put(place, content)
+                if not known and all(abs(now - date) > SETTLED_AFTER for date in stamp[2:]):
+                    cache.put(path_key, content)
         return score
 
     def _compute(self, item: Item) -> tuple[Score, bool]:

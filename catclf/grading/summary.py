@@ -6,31 +6,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from catclf.maths.curvature import Curvature
+from catclf.maths.hessian import Hessian
 from catclf.maths.metrics import Metrics
 
-FORMAT_VERSION = 2
 SPLITS = ("train", "validation", "test", "test_unseen", "before", "test_before")
 Points = list[tuple[float, float]]
 
 
-class Evidence(NamedTuple):
-    """How many independent pictures of each class some images are worth."""
+class EffectiveSize(NamedTuple):
+    """How many independent pictures of each class a set of related images amounts to."""
 
     cats: float
     others: float
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
+class TrainingSummary:
     settings: dict[str, str | int | float] = field(default_factory=dict)
     scores: dict[str, Metrics] = field(default_factory=dict)  # by split
-    evidence: dict[str, Evidence] = field(default_factory=dict)  # by split
-    fitted: np.ndarray | None = None  # the training pictures' digests
-    load_hessian: Callable[[], Curvature] | None = None  # lets teaching keep what it knew
+    sizes: dict[str, EffectiveSize] = field(default_factory=dict)  # by split
+    digests: np.ndarray | None = None  # of the training pictures
+    load_hessian: Callable[[], Hessian] | None = None  # lets teaching keep what it knew
     descent: Points = field(default_factory=list)  # the cost by step of gradient descent
     search: Points = field(default_factory=list)  # the validation loss by penalty
-    format_version: int = FORMAT_VERSION  # of the file that it was read from
 
     @property
     def repeats(self) -> int:
