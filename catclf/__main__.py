@@ -1,18 +1,23 @@
 """The process: its set-up, its signals, and its end."""
 
 import _thread
+import gc
 import os
 import signal
 import sys
+import threading
 import time
 import warnings
 from contextlib import suppress
 
 SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 GRACE = 2.0  # seconds in which to unwind
+START_UP = 0.3  # seconds
 
 
 def main() -> None:
+    gc.disable()  # while modules load it finds nothing, and costs a fifteenth of a one-image run
+    threading.Timer(START_UP, gc.enable).start()
     warnings.simplefilter("ignore")  # decoders remark on odd metadata, which no user can act on
     # A large image in one block goes back to the system when freed, not to its thread's heap.
     os.environ.setdefault("PILLOW_BLOCK_SIZE", "1024m")

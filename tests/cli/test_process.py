@@ -143,3 +143,14 @@ def test_a_terminal_gets_one_summary_for_many_of_one_cause(model):
     assert (status, screen.count(b"\n")) == (2, 7)
     assert b"and 295 more: the file is empty" in screen
     assert b"300 inputs could not be read" in screen
+
+
+def test_garbage_is_collected_after_the_start():
+    code = (
+        "import gc, time, catclf.cli.app, catclf.__main__ as m\n"
+        "def run():\n"
+        "    while not gc.isenabled(): time.sleep(0.05)\n"
+        "    return 7\n"
+        "catclf.cli.app.run = run; m.main()"
+    )
+    assert subprocess.run([sys.executable, "-c", code], timeout=60).returncode == 7
