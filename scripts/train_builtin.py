@@ -82,7 +82,7 @@ class TrainingSet:
             thetas = self._solve(features, rows, owners, weight, penalty, thetas)
         stages = list(map(stage.with_weights, thetas))
         hessian = fitting.kept_hessian(stages[0], rows, weight, penalty)
-        digests = np.unique(images.fingerprints["digest"][self.is_published])
+        digests = np.unique(images.fingerprints["digest"])
         return Trained(
             stages, TrainingSummary({"l2": L2[name]}, digests=digests, load_hessian=hessian)
         )
