@@ -49,7 +49,7 @@ class Stage:
     def first_look(self, row: np.ndarray, crop: Box = WHOLE) -> tuple[Score, np.ndarray]:
         """The score of one row of features, and its map of scores if it has one."""
         [scores] = self.patch_scores(row[None])
-        z = float(patches.soft_maximum(scores)[0]) + self.b
+        z = float(patches.soft_maximum(scores)[0] if len(scores) > 1 else scores[0]) + self.b
         cells = regions.as_map(row[-self.features.cells :] if self.features.cells else scores)
         box = regions.around_peak(cells, *self.rules.box) if cells.size > 1 else None
         return Score(z, box and regions.within(crop, box)), cells
