@@ -44,7 +44,7 @@ class Cache:
         for _ in range(2):  # the first try removes a damaged store
             with self._ignoring_faults():
                 self._path.mkdir(0o700, parents=True, exist_ok=True)  # it describes users' pictures
-                self._store = sqlite3.connect(file, LOCK_WAIT, check_same_thread=False)
+                self._store = sqlite3.connect(file, timeout=LOCK_WAIT, check_same_thread=False)
                 self._store.isolation_level = None  # each statement commits itself
                 self._store.executescript(SET_UP.format(pages=MAX_BYTES // PAGE))
             if self._store or self._is_locked:

@@ -50,7 +50,7 @@ def fingerprint(picture: Picture, side: int) -> np.ndarray:
         sketches = shown, shown if stripped is None else sketch(stripped)
         return np.array([(digest, math.prod(picture.size), camera, time, *sketches)], FINGERPRINT)
 
-    return picture.derived(f"traits {side} {FINGERPRINT.itemsize}", FINGERPRINT, compute)
+    return picture.derived(f"fingerprint {side} {FINGERPRINT.itemsize}", FINGERPRINT, compute)
 
 
 def time_in_name(path: str) -> float:

@@ -55,7 +55,7 @@ def score_all(
     side: int,
     progress: Progress,
 ) -> Samples[T]:
-    """To judge by: each image's score, and its traits at `side`.
+    """To measure a model: each image's score, and its fingerprint at `side`.
 
     `score` also gives the picture that stands for a clip. Of a network's features only a short
     vector is kept, to tell similar pictures by; of pixels, nothing.

@@ -68,7 +68,7 @@ def data_notes(findings: DataFindings) -> list[str]:
 
 
 def features(model: Model) -> str:
-    *screens, head = (stage.features for stage in model.scorer.stages)
-    each = f" for each of {head.patches} patches" if head.patches > 1 else ""
+    *screens, last = (stage.features for stage in model.scorer.stages)
+    each = f" for each of {last.patches} patches" if last.patches > 1 else ""
     after = "".join(f", where {screen.name} is unsure" for screen in screens)
-    return f"{head.name}, {head.size:,} values{each}{after}"
+    return f"{last.name}, {last.size:,} values{each}{after}"

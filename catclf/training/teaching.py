@@ -98,7 +98,7 @@ def _closer_rows(stage: Stage, picture: Picture) -> list[np.ndarray]:
 def _guessed_hessian(start: Model, rows: np.ndarray) -> Hessian:
     """For a model that kept no Hessian: at least hold its answer for an average picture."""
     vectors = bags.Bags(start.features.vectors(rows), start.features.scale).mean_patches()
-    average = np.append(vectors.mean(axis=0) * start.features.scale, 1)
+    average = np.append(vectors.mean(axis=0) * start.features.scale, [1.0])
     images, l2 = (start.settings.get(name) for name in ("images", "l2"))
     strength = (images if isinstance(images, int) else 100) / 10
     floor = l2 if isinstance(l2, float) and l2 > 0 else float(average @ average) / 100

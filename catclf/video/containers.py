@@ -22,6 +22,7 @@ ANY_SUFFIX = SUFFIXES | {".mod", ".tod", ".ts"}  # source code has these too
 ISO = rb"....(ftyp(?!M4[ABP])|moov|mdat|wide\0)|\0\0..(free|skip)"
 AVI, MATROSKA, SEGMENT = rb"RIFF....AVI ", b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"
 ASF, OGG = b"\x30\x26\xb2\x75\x8e\x66\xcf\x11", b"OggS"
+PACK, PROGRAM_END = b"\0\0\1\xba", b"\0\0\1\xb9"
 ASF_PROPERTIES = b"\xa1\xdc\xab\x8c\x47\xa9\xcf\x11"
 
 
@@ -53,6 +54,7 @@ def is_streamable(head: bytes) -> bool:
 def cut_file(file: IO[bytes], head: bytes) -> str | None:
     """For the containers that state the size of each part."""
     checks = {ISO: _cut_iso, AVI: _cut_avi, MATROSKA: _cut_matroska, ASF: _cut_asf, OGG: _cut_ogg}
+    checks[b".{0,64}" + PACK] = _cut_program_stream  # a recorder may put its own header first
     check = next((checks[start] for start in checks if re.match(start, head, re.DOTALL)), None)
     return check(file) if check else None
 
@@ -100,6 +102,16 @@ def _cut_ogg(file: IO[bytes]) -> str | None:
     """The last page, of at most 64 KB, has a flag that says so."""
     end = read_at(file, max(0, file_size(file) - (1 << 16)), 1 << 16)
     return None if OGG in end and end.rpartition(OGG)[2][1:2] >= b"\4" else ENDS_EARLY
+
+
+def _cut_program_stream(file: IO[bytes]) -> str | None:
+    """Its last pack must hold packets, and each of those states its length."""
+    _, found, pack = read_at(file, max(0, file_size(file) - (1 << 20)), 1 << 20).rpartition(PACK)
+    at = first = 10 + sum(pack[9:10]) % 8 if pack[:1] >= b"\x40" else 8  # MPEG-2's header, or 1's
+    while pack.startswith(PACK[:3], at) and not pack.startswith(PROGRAM_END, at):
+        at += 6 + int.from_bytes(pack[at + 4 : at + 6])
+    is_cut = at > len(pack) or 0 < len(pack) - at < 3 or len(pack) == first
+    return ENDS_EARLY if found and is_cut else None
 
 
 def _cut_matroska(file: IO[bytes]) -> str | None:

@@ -12,6 +12,7 @@ from support import CAT, OTHER, classes, events, ffmpeg, put, records, refusal, 
 
 import catclf
 from catclf.inputs.items import to_item
+from catclf.video import containers
 
 pytestmark = pytest.mark.usefixtures("model")
 
@@ -74,6 +75,16 @@ def test_a_cut_or_half_copied_clip_is_never_a_non_cat(name, clip, model):
                 cut,
                 len(damaged),
             )
+
+
+@pytest.mark.parametrize("muxer", ["vob", "mpeg", "vcd", "dvd"])
+def test_a_program_stream_is_checked_by_its_packets_lengths(muxer, clip, model):
+    data = clip("a.mpg", "." * 8, "-c:v", "libx264", "-f", muxer).read_bytes()
+    whole = [data, data + b"\0\0\1\xb9", b"IMKH".ljust(40, b"\2") + data]
+    assert [answer.label for answer in model.predict(whole)] == ["non-cat"] * 3
+    start = data.rindex(b"\0\0\1\xe2")  # the last packet of H.264
+    for cut in range(start + 1, start + 20):
+        assert containers.cut_file(io.BytesIO(data[:cut]), data[:1024])
 
 
 @pytest.mark.parametrize("rate", ["2", "25"])
