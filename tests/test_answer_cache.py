@@ -45,9 +45,10 @@ def test_a_changed_file_or_model_gets_no_stale_answer(counted):
             == model.predict(Image.open(source))[0].probability
         )
     [stage], [before] = model.scorer.stages, model.predict("a.bmp", threshold=0)
+    other = replace(model, scorer=Scorer((replace(stage, b=model.b + 1),)))
+    assert other.predict("a.bmp")[0].probability > model.predict("a.bmp")[0].probability
     locator = 2 * stage.features.own_weights["locator"]
     for change in (
-        {"b": stage.b + 1},
         {"features": stage.features.with_own_weights({"locator": locator})},
         {"rules": stage.rules._replace(box=stage.rules.box._replace(min_score=-99))},
     ):

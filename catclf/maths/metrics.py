@@ -65,6 +65,11 @@ def measure(z: Array, y: Array, groups: Array, threshold: float = THRESHOLD) -> 
     )
 
 
+def log_odds(p: float) -> float:
+    """The logit of a probability, kept finite at 0 and 1."""
+    return math.log(max(p, 1e-300)) - math.log(max(1 - p, 1e-16))
+
+
 def effective_size(groups: Array) -> float:
     """How many independent images these amount to, if those of a group all agree (Kish)."""
     return float(len(groups) ** 2 / (np.bincount(groups) ** 2).sum()) if len(groups) else 0.0

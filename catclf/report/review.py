@@ -17,6 +17,7 @@ from catclf._support.parallel import ordered_map
 from catclf._support.progress import Progress
 from catclf.errors import ImageError
 from catclf.inputs.items import Item
+from catclf.maths.metrics import log_odds
 from catclf.models.model import Prediction
 from catclf.report import pages, pictures, records
 
@@ -49,7 +50,7 @@ class Review:
             self._counts["unread"] += 1
             self._errors += [answer][: MAX_ERRORS - len(self._errors)]
             return
-        confidence = abs(_logit(answer.probability) - _logit(self.threshold))
+        confidence = abs(log_odds(answer.probability) - log_odds(self.threshold))
         kind = "doubtful" if confidence < DOUBTFUL_LOGITS else answer.label
         self._counts[kind] += 1
         if os.path.isfile(answer.path or ""):  # a pipe cannot be read again, nor taught with
@@ -92,7 +93,3 @@ def _card(answer: Prediction) -> Card | None:
         return None
     cell = quote(os.fsencode(records.path_cell(os.path.join(os.getcwd(), path))))
     return Card(answer, thumbnail, cell, f"{zlib.crc32(thumbnail.encode()):08x}")
-
-
-def _logit(p: float) -> float:
-    return math.log(max(p, 1e-300)) - math.log(max(1 - p, 1e-16))

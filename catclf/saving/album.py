@@ -28,8 +28,9 @@ class Album:
     def holds(self, path: str) -> bool:
         """Whether that is a copy, and so no input. Not so if the user works inside the album."""
         real = Path(os.path.realpath(path))
-        works_inside = Path.cwd().is_relative_to(self._real)
-        return real == self._real or (real.is_relative_to(self._real) and not works_inside)
+        return real == self._real or (
+            real.is_relative_to(self._real) and not Path.cwd().is_relative_to(self._real)
+        )
 
     def add(self, item: Item) -> None:
         source = Path(item.name)

@@ -76,12 +76,13 @@ class Stage:
     def _zoom(self, picture: Picture, search: Search, last: Score, cells: np.ndarray) -> list[Look]:
         crop, path = WHOLE, list[Look]()
         for zoom in search.zooms:
+            if path and not zoom.logits[0] <= last.z < zoom.logits[1]:
+                break
             size = regions.pixels(crop, picture.size)
             share = max(zoom.min_share, zoom.min_pixels / min(size))
             peak = regions.around_peak(cells, zoom.top)
             part = regions.square_around(peak, size, zoom.margin, share)
-            is_unsure = zoom.logits[0] <= last.z < zoom.logits[1]
-            if path and not (is_unsure and regions.area(part) <= zoom.max_area):
+            if path and regions.area(part) > zoom.max_area:
                 break
             crop = regions.within(crop, part)
             new, cells = self.first_look(self.features.extract(picture, crop), crop)

@@ -38,9 +38,8 @@ class Training:
 
 
 def run(data: str | os.PathLike[str], options: Options, progress: Progress = silent) -> Training:
-    start = options.start
-    untrained = version1.untrained(by_name(options.features or PIXELS.name))
-    features = (start or untrained).features
+    start, name = options.start, options.features or PIXELS.name
+    features = start.features if start else version1.untrained(by_name(name)).features
     dataset = layouts.discover(os.fspath(data), options.cat)
     if dataset.train is None:
         raise DataError(f"{data}: has no train/ split; add one, or pass the folder to be fitted")

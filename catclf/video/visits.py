@@ -1,10 +1,10 @@
 """From a source's scored frames to visits: when a cat arrived, and when it left."""
 
-import math
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from catclf.maths.metrics import log_odds
 from catclf.video import evidence
 from catclf.video.clock import Frame
 from catclf.video.evidence import ScoredFrame, ScoredPicture
@@ -53,8 +53,7 @@ class VisitTracker:
     """One source's. Evidence is summed from wherever it was last zero, which is a CUSUM test."""
 
     def __init__(self, threshold: float, gap: float) -> None:
-        odds = max(threshold, 1e-300) / max(1 - threshold, 1e-16)
-        self.threshold, self._gap = math.log(odds), gap
+        self.threshold, self._gap = log_odds(threshold), gap
         self.average = evidence.Average()
         self.confirmed = False  # whether the latest frame is part of a visit
         self.any = False

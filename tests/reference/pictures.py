@@ -8,11 +8,11 @@ from support import CATS, OTHERS, scene
 SIZES = [(150, 110), (320, 240), (480, 640), (1000, 720), (1200, 900), (1400, 1050), (1600, 1200)]
 
 
-def collage(seed, cats=None):
+def collage(seed):
     """A few drawings of any size, some faint, on a smooth scene."""
     chance = random.Random(seed)
     picture = scene(chance.choice(SIZES), seed)
-    cats = chance.choice([0, 1, 1, 2]) if cats is None else cats
+    cats = chance.choice([0, 1, 1, 2])
     for source in chance.sample(OTHERS, chance.randint(1, 4)) + chance.sample(CATS, cats):
         side = round(min(picture.size) * 0.08 * 7 ** chance.random())
         place = [chance.randrange(edge - side) for edge in picture.size]
