@@ -1,7 +1,7 @@
 """From a square map of scores to a box round the cat, and a crop worth a closer look."""
 
 import math
-from itertools import product
+from functools import cache
 
 import numpy as np
 
@@ -17,17 +17,20 @@ def around_peak(scores: np.ndarray, top: float, min_score: float = -np.inf, reac
 
     A chain's steps are at most `reach` cells, so a look-alike across the room is left out.
     """
-    cut_off = max(scores.max() - top * np.ptp(scores), min_score)
-    n, (row, column) = len(scores), divmod(int(scores.argmax()), len(scores))
-    hot = {(y, x) for y, x in np.argwhere(scores >= cut_off).tolist()} - {(row, column)}
-    steps = list(product(range(-reach, reach + 1), repeat=2))
-    joined = [(row, column)]
-    for y, x in joined:  # which grows meanwhile
-        if hot and (near := hot.intersection([(y + down, x + across) for down, across in steps])):
-            hot -= near
-            joined += near
-    rows, columns = zip(*joined, strict=True)
-    return min(columns) / n, min(rows) / n, (max(columns) + 1) / n, (max(rows) + 1) / n
+    hot = scores >= max(scores.max() - top * np.ptp(scores), min_score)
+    (m, n), joined, count = scores.shape, np.zeros(scores.shape, bool), 0
+    joined.flat[scores.argmax()] = True
+    down, across = _neighbours(m, reach), _neighbours(n, reach)
+    while count < (count := int(joined.sum())):
+        joined |= hot & (down @ joined @ across > 0)
+    rows, columns = (np.flatnonzero(joined.any(axis)).tolist() for axis in (1, 0))
+    return columns[0] / n, rows[0] / m, (columns[-1] + 1) / n, (rows[-1] + 1) / m
+
+
+@cache
+def _neighbours(n: int, reach: int) -> np.ndarray:
+    """1 where two of n cells in a line are at most `reach` apart."""
+    return np.tri(n, k=reach, dtype=np.float32) - np.tri(n, k=-reach - 1, dtype=np.float32)
 
 
 def square_around(box: Box, size: tuple[float, float], margin: float, min_share: float) -> Box:
