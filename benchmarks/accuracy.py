@@ -7,14 +7,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from PIL import Image
+from PIL import Image, ImageOps
 
 import catclf
 from catclf.scoring import regions
 
 DATA = Path(sys.argv[1])
 PHOTOS, SCENES, COURSE = DATA / "photos", DATA / "scenes" / "test", DATA / "catvnoncat"
-PORCH = DATA / "camera" / "porch"
+PORCH, CAMERAS = DATA / "camera" / "porch", DATA / "camera" / "test"
 FEATURES = ("pixels", "mobilenet", "dinov2", "patches")
 
 with open(DATA / "scenes-sources.csv") as file:
@@ -23,6 +23,7 @@ with open(DATA / "scenes-sources.csv") as file:
         for row in csv.DictReader(file)
         if row["x0"] and row["path"].startswith("scenes/test/cat/")
     }
+SMALL = [path for path, box in BOXES.items() if regions.area(box) < 0.1]
 
 
 def from_ten_a_class(features, seed):
@@ -47,6 +48,21 @@ def large_photos(label):
         yield photo
 
 
+def resized(path, short_side):
+    photo = Image.open(path).convert("RGB")
+    return photo.resize([round(side * short_side / min(photo.size)) for side in photo.size])
+
+
+def panorama(path, rng):
+    """A 4:1 strip of cat-free test scenes, with this photo somewhere in it."""
+    strip, photo = Image.new("RGB", (1600, 400)), resized(path, 400)
+    for number, room in enumerate(rng.sample(sorted((SCENES / "noncat").glob("voc*")), 3)):
+        strip.paste(ImageOps.fit(Image.open(room), (534, 400)), (534 * number, 0))
+    photo = ImageOps.contain(photo, strip.size)
+    strip.paste(photo, (rng.randrange(1600 - photo.width), 0))
+    return strip
+
+
 def overlap(a, b):
     both = regions.shared_area(a, b)
     return both / (regions.area(a) + regions.area(b) - both)
@@ -59,16 +75,27 @@ def ready_trained(name):
         answers = model.predict(sorted(folder.iterdir()))
         return {answer.path: answer.box for answer in answers if answer.label == "cat"}
 
+    def called_cat(pictures):
+        return [answer.label == "cat" for answer in model.predict(pictures)]
+
     found = cats_in(SCENES / "cat")
-    small = sum(path in found for path, box in BOXES.items() if regions.area(box) < 0.1)
+    small = sum(path in found for path in SMALL)
     iou = statistics.median(overlap(found[path], BOXES[path]) for path in found.keys() & BOXES)
     print(f"{name}\n  scenes: {len(found)} cats, {small} small ones,", end=" ")
     print(f"{len(cats_in(SCENES / 'noncat'))} false alarms, median IoU {iou:.2f}")
+    cameras = {f"{f.parent.name} {f.name}": len(cats_in(f)) for f in sorted(CAMERAS.glob("*/*"))}
+    print("  cameras, called cat:", cameras)
     print("  porch, called cat:", {f.name: len(cats_in(f)) for f in sorted(PORCH.iterdir())})
     print(f"  portraits: {catclf.evaluate(model, PHOTOS).accuracy:.1%}")
     for label in ("cat", "noncat"):
-        called = sum(answer.label == "cat" for answer in model.predict(large_photos(label)))
+        called = sum(called_cat(large_photos(label)))
         print(f"  400 px {label} in 12 megapixels: {called} of 60 called cat", flush=True)
+    labels = [called_cat(resized(path, side) for side in (720, 899, 900, 1080)) for path in SMALL]
+    print("  small cats whose label depends on the size:", sum(len(set(own)) > 1 for own in labels))
+    rng = random.Random(0)
+    print("  small cats in a panorama:", sum(called_cat(panorama(path, rng) for path in SMALL)))
+    turned = (Image.open(path).rotate(180) for path in sorted((SCENES / "cat").iterdir()))
+    print("  scene cats upside down:", sum(called_cat(turned)), flush=True)
 
 
 def trained_with(features):

@@ -143,14 +143,34 @@ def predict_photos():
     faster("`predict`, 1,200 photos, pixels", *runs)
 
 
-def predict_scenes():
+@cache
+def dinov2_model():
     catclf("train", HERE.parent / "data", "--features", "dinov2", "-m", WORK / "dinov2.h5").run()
-    models = ["builtin-fast", "builtin", "builtin-large", WORK / "dinov2.h5"]
-    catclf("predict", "-m", "builtin-large", CLEAR_PHOTO).run()
-    commands = [c for m in models for c in (FORGET, catclf("predict", "-m", m, SCENES))]
+    for name in "builtin-fast", "builtin-large":  # so that no row includes building a graph
+        catclf("predict", "-m", name, CLEAR_PHOTO).run()
+    return WORK / "dinov2.h5"
+
+
+def against_dinov2(job, folder, names):
+    models = [*names, dinov2_model()]
+    commands = [c for m in models for c in (FORGET, catclf("predict", "-m", m, folder))]
     *runs, plain = compare(commands, arguments.rounds)[1::2]
-    for name, run in zip(models, runs, strict=False):
-        faster(f"`predict`, 715 scenes, `{name}`", run, plain)
+    for name, run in zip(names, runs, strict=True):
+        faster(f"`predict`, {job}, `{name}`", run, plain)
+
+
+def predict_scenes():
+    against_dinov2("715 scenes", SCENES, ["builtin-fast", "builtin", "builtin-large"])
+
+
+def predict_frames():
+    frames = arguments.data / "camera" / "test"
+    against_dinov2("524 camera frames", frames, ["builtin-fast", "builtin"])
+
+
+def predict_large_with_network():
+    folder = workload("large", PHOTOS, "large")
+    against_dinov2("100 12-megapixel JPEGs", folder, ["builtin-fast", "builtin"])
 
 
 def predict_detr():
@@ -223,7 +243,8 @@ def predict_many():
 
 
 JOBS = [train_course, train_photos, train_crops, train_huge, train_gd, train_again]
-JOBS += [predict_one, predict_large, predict_photos, predict_scenes, predict_many, predict_again]
+JOBS += [predict_one, predict_large, predict_photos, predict_scenes, predict_frames]
+JOBS += [predict_large_with_network, predict_many, predict_again]
 JOBS += [predict_detr, train_patches, watch_file, watch_busy, watch_long, watch_delay]
 
 WORK.mkdir(exist_ok=True)
