@@ -15,7 +15,7 @@ from catclf.scoring import regions
 DATA = Path(sys.argv[1])
 PHOTOS, SCENES, COURSE = DATA / "photos", DATA / "scenes" / "test", DATA / "catvnoncat"
 PORCH, CAMERAS = DATA / "camera" / "porch", DATA / "camera" / "test"
-FEATURES = ("pixels", "mobilenet", "dinov2", "patches")
+FEATURES = ("pixels", "mobilenet", "dinov2", "mobilenet-patches", "patches")
 
 with open(DATA / "scenes-sources.csv") as file:
     BOXES = {
@@ -24,6 +24,7 @@ with open(DATA / "scenes-sources.csv") as file:
         if row["x0"] and row["path"].startswith("scenes/test/cat/")
     }
 SMALL = [path for path, box in BOXES.items() if regions.area(box) < 0.1]
+ROOMS = sorted((SCENES / "noncat").glob("voc*"))
 
 
 def from_ten_a_class(features, seed):
@@ -39,7 +40,7 @@ def from_ten_a_class(features, seed):
 def large_photos(label):
     """60 test portraits, each 400 px wide somewhere in a 12-megapixel scene with no cat."""
     rng = random.Random(0)
-    rooms = rng.sample(sorted((SCENES / "noncat").glob("voc*")), 60)
+    rooms = rng.sample(ROOMS, 60)
     pets = rng.sample(sorted((PHOTOS / "test" / label).glob("asirra*")), 60)
     for room, pet in zip(rooms, map(Image.open, pets), strict=True):
         photo = Image.open(room).convert("RGB").resize((4000, 3000))
@@ -56,9 +57,8 @@ def resized(path, short_side):
 def panorama(path, rng):
     """A 4:1 strip of cat-free test scenes, with this photo somewhere in it."""
     strip, photo = Image.new("RGB", (1600, 400)), resized(path, 400)
-    for number, room in enumerate(rng.sample(sorted((SCENES / "noncat").glob("voc*")), 3)):
+    for number, room in enumerate(rng.sample(ROOMS, 3)):
         strip.paste(ImageOps.fit(Image.open(room), (534, 400)), (534 * number, 0))
-    photo = ImageOps.contain(photo, strip.size)
     strip.paste(photo, (rng.randrange(1600 - photo.width), 0))
     return strip
 

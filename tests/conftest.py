@@ -10,7 +10,7 @@ from servers import Watcher
 from support import CAT, DRAWINGS, OTHER, SHARED, lacking, need
 
 import catclf
-from catclf.features.sets import by_name
+from catclf.features.sets import SETS
 from catclf.scoring import version1
 
 settings.register_profile(
@@ -61,7 +61,7 @@ def network():
     def get(name):
         if name not in failures:
             try:
-                features = version1.untrained(by_name(name)).features
+                features = version1.untrained(SETS[name]).features
                 features.network.session()
                 return features
             except catclf.SetupError as error:

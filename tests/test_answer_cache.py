@@ -15,9 +15,8 @@ from catclf.scoring.stages import Scorer
 
 
 @pytest.fixture
-def counted(network, monkeypatch):
+def counted(monkeypatch):
     """The fast model, and a list that grows with each run of its network and each full read."""
-    network("mobilenet-448")
     monkeypatch.setenv("CATCLF_CACHE", "cache")
     monkeypatch.setattr(answer_cache, "SETTLED_AFTER", 0)
     run, digest, calls = Network.run, files.digest, []
@@ -47,10 +46,10 @@ def test_a_changed_file_or_model_gets_no_stale_answer(counted):
     [stage], [before] = model.scorer.stages, model.predict("a.bmp", threshold=0)
     other = replace(model, scorer=Scorer((replace(stage, b=model.b + 1),)))
     assert other.predict("a.bmp")[0].probability > model.predict("a.bmp")[0].probability
-    locator = 2 * stage.features.own_weights["locator"]
+    network = 1.01 * stage.features.own_weights["network"]
     for change in (
-        {"features": stage.features.with_own_weights({"locator": locator})},
-        {"rules": stage.rules._replace(box=stage.rules.box._replace(min_score=-99))},
+        {"features": stage.features.with_own_weights({"network": network})},
+        {"rules": stage.rules._replace(box=stage.rules.box._replace(min_score=99))},
     ):
         other = replace(model, scorer=Scorer((replace(stage, **change),)))
         assert repr(other.predict("a.bmp", threshold=0)) != repr([before])

@@ -11,7 +11,7 @@ import typer.main
 from support import DRAWINGS, ROOT, code_blocks, doc_section, probabilities, run, run_json
 
 from catclf.cli.app import app
-from catclf.scoring import rules
+from catclf.scoring import rules, version2
 
 GROUP = typer.main.get_command(app)
 COMMANDS = {"catclf": GROUP} | {f"catclf {name}": c for name, c in GROUP.commands.items()}
@@ -70,19 +70,28 @@ def test_environment_variables():
 
 def test_the_model_file_s_contents():
     run("train", DRAWINGS, "--solver", "gd")
-    documented = quoted(*(row[0] for row in rows(doc_section("model-file.md", "Format version 2"))))
+    documented = quoted(*(row[0] for row in rows(doc_section("model-file.md", "Format version 3"))))
     with h5py.File("catclf.h5") as file:
         found = {*file, *file.attrs}
     with h5py.File(ROOT / "catclf" / "models" / "builtin.h5") as file:
         found |= {*file, *file["stage1"]}
+    for path in ROOT / "catclf/models/builtin-fast.h5", ROOT / "tests/reference/v2-builtin.h5":
+        with h5py.File(path) as file:
+            found |= {*file.get("stage1", file)}
     run("train", DRAWINGS, "--from", "catclf.h5")
     with h5py.File("catclf.h5") as file:
         assert documented == found | {*file.attrs}
 
 
-def test_every_rule_of_a_stage_is_explained():
-    kinds = rules.Rules, rules.BoxRule, rules.Search, rules.When, rules.Zoom
-    assert quoted(doc_section("model-file.md", "Stages")) >= {n for k in kinds for n in k._fields}
+@pytest.mark.parametrize(
+    ("section", "kinds"),
+    [
+        ("Stages", [rules.Rules, rules.BoxRule, rules.Step]),
+        ("Format version 2", [version2.Rules, version2.Search, version2.When, version2.Zoom]),
+    ],
+)
+def test_every_rule_of_a_stage_is_explained(section, kinds):
+    assert quoted(doc_section("model-file.md", section)) >= {n for k in kinds for n in k._fields}
 
 
 def test_the_architecture_lists_the_package():

@@ -39,5 +39,8 @@ def test_an_installed_copy_trains_reports_and_predicts(source, monkeypatch):
     printed("site/bin/catclf", "train", classes(count=40), "--report", "report.html")
     assert "How good is it?" in Path("report.html").read_text()
     assert printed("site/bin/catclf", "predict", CAT).startswith("cat\t")
-    assert "mobilenet" in printed("site/bin/catclf", "info", "-m", "builtin-fast")
+    assert printed("site/bin/catclf", "predict", "-m", "builtin-fast", "--threshold", "0", CAT)
+    holders = [path.name for path in Path("site").rglob("*") if path.stat().st_size > 2_000_000]
+    assert holders == ["builtin-fast.h5"]  # the network ships once
+    assert Path("site/catclf/models/builtin-fast.h5").stat().st_size < 8_000_000
     assert "patches" in printed("site/bin/catclf", "info", "-m", "builtin-large")

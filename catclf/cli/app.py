@@ -79,8 +79,11 @@ def train(
     data: Data,
     model: ModelPath = DEFAULT_MODEL,
     features: Annotated[
-        Literal["pixels", "mobilenet", "dinov2", "patches"],
-        Option(help="What the model sees. Networks suit real photos; patches finds a small cat."),
+        Literal["pixels", "mobilenet", "dinov2", "mobilenet-patches", "patches"],
+        Option(
+            help="What the model sees. Networks suit real photos. The last two also find a small "
+            "cat: mobilenet-patches is quick, and patches is more often right."
+        ),
     ] = "pixels",
     start: Annotated[
         str | None,

@@ -22,7 +22,7 @@ def find(fingerprints: np.ndarray) -> np.ndarray:
     m, shown, stripped = len(fingerprints), fingerprints["sketch"], fingerprints["stripped"]
     differ = np.flatnonzero((shown != stripped).any(axis=1))
     sketches, owner = np.concatenate([shown, stripped[differ]]), np.r_[:m, differ]
-    area, time = fingerprints["area"], fingerprints["time"]
+    area, time = fingerprints["size"].prod(axis=1), fingerprints["time"]
     first, second = _candidates(sketches)
     alike = np.zeros(len(first), bool)
     for start in range(0, len(first), 2048):

@@ -16,7 +16,7 @@ SKETCH = 16  # mean colours a side
 FINGERPRINT = np.dtype(
     [
         ("digest", "<u8"),  # of the pixels that the model sees
-        ("area", "<u8"),  # in pixels
+        ("size", "<u8", 2),  # width and height
         ("camera", "<u8"),
         ("time", "<f8"),  # in seconds, or NaN
         ("sketch", "u1", SKETCH * SKETCH * 3),
@@ -48,7 +48,7 @@ def fingerprint(picture: Picture, side: int) -> np.ndarray:
         camera = zlib.crc32(shot.camera.encode(errors="replace")) if shot else 0
         time = shot.time.replace(tzinfo=UTC).timestamp() if shot else math.nan
         sketches = shown, shown if stripped is None else sketch(stripped)
-        return np.array([(digest, math.prod(picture.size), camera, time, *sketches)], FINGERPRINT)
+        return np.array([(digest, picture.size, camera, time, *sketches)], FINGERPRINT)
 
     return picture.derived(f"fingerprint {side} {FINGERPRINT.itemsize}", FINGERPRINT, compute)
 

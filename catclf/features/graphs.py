@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from catclf.features.mobilenet import MobileNet, folded_layers, unpack
+
 Weights = dict[str, np.ndarray]
 
 # Both networks were trained on colours standardised with ImageNet's statistics.
@@ -59,7 +61,17 @@ class Graph:
 def mobilenet(weights: Weights) -> bytes:
     """The 1,280 values before MobileNet's classifier."""
     g = Graph(224)
-    return g.serialise(mobilenet_layers(g, weights)[1])
+    network = MobileNet(g, folded_layers(weights))
+    _, cells = network.maps(g.image())
+    return g.serialise(network.pooled(cells))
+
+
+def mobilenet_patches(weights: Weights) -> bytes:
+    """Our own network's vector for each patch, in sixteenths, as signed bytes."""
+    g = Graph(None)
+    vectors = MobileNet(g, unpack(weights["network"])).patches(g.image())
+    rounded = g("QuantizeLinear", vectors, np.array(1 / 16), np.array(0, np.int8))
+    return g.serialise(g("Transpose", rounded, perm=[0, 2, 3, 1]), TensorProto.INT8)
 
 
 def mobilenet_scene(weights: Weights) -> bytes:
@@ -69,7 +81,9 @@ def mobilenet_scene(weights: Weights) -> bytes:
     The image is 448 by 320 pixels, either way up.
     """
     g, locator = Graph(None), weights["locator"]
-    cells, whole = mobilenet_layers(g, weights)
+    network = MobileNet(g, folded_layers(weights))
+    _, cells = network.maps(g.image())
+    whole = network.pooled(cells)
     heat = g("Conv", cells, locator[:-1].reshape(1, -1, 1, 1), locator[-1:])
     peak = g("Sub", g("ReduceLogSumExp", g("Flatten", heat), np.array([1])), np.log([14.0 * 10]))
     heat = g("Flatten", g("Resize", heat, "", "", np.array([1, 1, 14, 14]), mode="linear"))
@@ -79,63 +93,43 @@ def mobilenet_scene(weights: Weights) -> bytes:
 def dinov2(weights: Weights) -> bytes:
     """The 384 values of DINOv2's class token."""
     g = Graph(224)
-    return g.serialise(_dinov2_tokens(g, weights, patches=False))
+    return g.serialise(_dinov2(g, weights, 16, patches=False))
+
+
+def dinov2_tokens(weights: Weights, grid: int) -> bytes:
+    """The class token, then one for each of a square of 14 px patches, in eighths."""
+    g = Graph(14 * grid)
+    return g.serialise(_in_eighths(g, _dinov2(g, weights, grid, patches=True)), TensorProto.INT8)
 
 
 def dinov2_patches(weights: Weights) -> bytes:
-    """DINOv2's 16×16 patch tokens, in eighths, as signed bytes."""
-    g = Graph(224)
-    tokens = g("Gather", _dinov2_tokens(g, weights, patches=True), np.arange(1, 257))
-    rounded = g("QuantizeLinear", tokens, np.array(1 / 8), np.array(0, np.int8))
-    return g.serialise(rounded, TensorProto.INT8)
+    """DINOv2's tokens for 16×16 patches, in eighths.
+
+    A hidden layer, if the model has one, sees each beside the class token, and adds its units.
+    """
+    g, places = Graph(224), np.arange(16 * 16) + 1
+    tokens = _in_eighths(g, _dinov2(g, weights, 16, patches=True))
+    patches = g("Gather", tokens, places)
+    if (hidden := weights.get("hidden")) is not None:
+        pairs = g("Concat", patches, g("Gather", tokens, 0 * places), axis=1)
+        sums = g("MatMul", g("Cast", pairs, to=TensorProto.FLOAT), hidden[:-1] / 8)
+        units = _in_eighths(g, g("Relu", g("Add", sums, hidden[-1])))
+        patches = g("Concat", patches, units, axis=1)
+    return g.serialise(patches, TensorProto.INT8)
 
 
-def mobilenet_layers(g: Graph, weights: Weights) -> tuple[str, str]:
-    """MobileNetV3-Large (Howard et al. 2019): its last map of cells, and its pooled values."""
-
-    def conv(x: str, name: str, norm: str | None = None, stride: int = 1) -> str:
-        kernel = weights[f"{name}.weight"]
-        if norm is None:
-            bias = weights[f"{name}.bias"]
-        else:  # a frozen batch norm is a scale and a shift, so it folds into the kernel
-            gain = weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + 1e-5)
-            bias = weights[f"{norm}.bias"] - weights[f"{norm}.running_mean"] * gain
-            kernel = kernel * gain[:, None, None, None]
-        group = len(kernel) if name.endswith("conv_dw") else 1
-        pads = [kernel.shape[-1] // 2] * 4
-        return g("Conv", x, kernel, bias, group=group, pads=pads, strides=[stride] * 2)
-
-    def squeeze_excite(x: str, name: str) -> str:
-        gate = g("Relu", conv(g("GlobalAveragePool", x), f"{name}.conv_reduce"))
-        return g("Mul", x, g("HardSigmoid", conv(gate, f"{name}.conv_expand"), alpha=1 / 6))
-
-    x = g("HardSwish", conv(g.image(), "conv_stem", "bn1", stride=2))
-    y = g("Relu", conv(x, "blocks.0.0.conv_dw", "blocks.0.0.bn1"))
-    x = g("Add", conv(y, "blocks.0.0.conv_pw", "blocks.0.0.bn2"), x)
-
-    groups = (2, 2), (3, 2), (4, 2), (2, 1), (3, 2)  # blocks, and the first block's stride
-    for group, (blocks, stride) in enumerate(groups, start=1):
-        activation = "Relu" if group <= 2 else "HardSwish"
-        for block in range(blocks):
-            at = f"blocks.{group}.{block}"
-            y = g(activation, conv(x, f"{at}.conv_pw", f"{at}.bn1"))
-            y = g(activation, conv(y, f"{at}.conv_dw", f"{at}.bn2", 1 if block else stride))
-            if f"{at}.se.conv_reduce.weight" in weights:
-                y = squeeze_excite(y, f"{at}.se")
-            y = conv(y, f"{at}.conv_pwl", f"{at}.bn3")
-            x = g("Add", y, x) if block else y
-
-    cells = g("HardSwish", conv(x, "blocks.6.0.conv", "blocks.6.0.bn1"))
-    return cells, g("HardSwish", conv(g("GlobalAveragePool", cells), "conv_head"))
+def _in_eighths(g: Graph, x: str) -> str:
+    return g("QuantizeLinear", x, np.array(1 / 8), np.array(0, np.int8))
 
 
-def _dinov2_tokens(g: Graph, weights: Weights, *, patches: bool) -> str:
-    """DINOv2-small (Oquab et al. 2023), a ViT-S/14: its class token, or all tokens.
+def _dinov2(g: Graph, weights: Weights, grid: int, *, patches: bool) -> str:
+    """DINOv2 (Oquab et al. 2023), small or base: its class token, or all tokens.
 
     For all tokens it multiplies in 8 bits. Rounding to so few levels would blow up the least
     difference between two CPUs, so that graph uses only steps that give the same bits on each.
     """
-    width, heads, layers = 384, 6, 12
+    width = len(weights["layernorm.weight"])
+    heads, layers = width // 64, 12
 
     def linear(x: str, name: str, gain: np.ndarray | float = 1.0, norm: str | None = None) -> str:
         matrix, bias = weights[f"{name}.weight"].T * gain, weights[f"{name}.bias"] * gain
@@ -169,10 +163,10 @@ def _dinov2_tokens(g: Graph, weights: Weights, *, patches: bool) -> str:
             mixed = g("MatMul", g("Softmax", match), value)
         return g("Reshape", g("Transpose", mixed, perm=[1, 0, 2]), np.array([-1, width]))
 
-    # Positions were learned on a 37×37 grid of patches; 224 px has 16×16.
+    # Positions were learned on a 37×37 grid of patches.
     positions = weights["embeddings.position_embeddings"][0]
-    grid = positions[1:].T.reshape(1, width, 37, 37)
-    resized = g("Resize", grid, "", "", np.array([1, width, 16, 16]), mode="cubic")
+    learned = positions[1:].T.reshape(1, width, 37, 37)
+    resized = g("Resize", learned, "", "", np.array([1, width, grid, grid]), mode="cubic")
 
     at = "embeddings.patch_embeddings.projection"
     x = g("Conv", g.image(), weights[f"{at}.weight"], weights[f"{at}.bias"], strides=[14, 14])

@@ -1,4 +1,4 @@
-"""Frozen pretrained networks, run by ONNX Runtime."""
+"""Frozen networks, run by ONNX Runtime."""
 
 import os
 import threading
@@ -31,22 +31,43 @@ def share_cores() -> None:
     _threads = min(workers(), MAX_THREADS)
 
 
+def start_session(graph: bytes) -> Any:
+    # Official builds report to Microsoft unless this is set before the import.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # Windows' own tracing heeds only this
+    # One image a call, so a picture's features cannot depend on its neighbours.
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = _threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
 @dataclass(frozen=True, eq=False)
 class Network:
-    """The graph that the function of this name in `graphs` builds from these weights."""
+    """The graph that the function of this name in `graphs` builds from these weights.
+
+    A publisher's are downloaded. Our own are in the model file.
+    """
 
     name: str
-    checkpoint: Checkpoint
-    own_weights: dict[str, np.ndarray] = field(default_factory=dict, repr=False)  # a model file's
+    checkpoint: Checkpoint | None = None
+    own_weights: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
+
+    @property
+    def revision(self) -> str:
+        return self.checkpoint.revision if self.checkpoint else "1"
 
     @cached_property
     def version(self) -> str:
         own = "".join(f"+{sha256(w.tobytes()).hex()[:16]}" for w in self.own_weights.values())
-        return f"{self.name}{own}-{self.checkpoint.revision[:12]}-v{GRAPH_VERSION}"
+        return f"{self.name}{own}-{self.revision[:12]}-v{GRAPH_VERSION}"
 
     def run(self, image: np.ndarray) -> np.ndarray:
         features: np.ndarray = self.session().run(None, {"image": image[None]})[0]
-        return features.reshape(-1)
+        return features
 
     def check_installed(self) -> None:
         extras.require("a pretrained network", "onnxruntime", "platformdirs")
@@ -58,19 +79,7 @@ class Network:
         with _lock:
             if self.version not in _sessions:
                 self.check_installed()
-                # Official builds report to Microsoft unless this is set before the import.
-                os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-                import onnxruntime
-
-                onnxruntime.disable_telemetry_events()  # Windows' own tracing heeds only this
-                # One image a call, so a picture's features cannot depend on its neighbours.
-                options = onnxruntime.SessionOptions()
-                options.intra_op_num_threads = _threads
-                options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-                options.log_severity_level = 3
-                _sessions[self.version] = onnxruntime.InferenceSession(
-                    self.graph(), options, providers=["CPUExecutionProvider"]
-                )
+                _sessions[self.version] = start_session(self.graph())
         return _sessions[self.version]
 
     def graph(self) -> bytes:
@@ -88,8 +97,8 @@ class Network:
 
         from catclf.features import graphs
 
-        weights = safetensors.numpy.load(self.checkpoint.fetch()) | self.own_weights
-        graph = bytes(getattr(graphs, self.name)(weights))
+        published = safetensors.numpy.load(self.checkpoint.fetch()) if self.checkpoint else {}
+        graph = bytes(getattr(graphs, self.name)(published | self.own_weights))
         with suppress(OSError, WriteError):  # a read-only cache only costs time
             folder.mkdir(parents=True, exist_ok=True)
             atomic.write(folder / self._file_name(graph), graph)

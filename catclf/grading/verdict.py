@@ -24,6 +24,7 @@ ADVICE = {
     "pixels": "For real photos, train with --features mobilenet (or --features patches, if the "
     "cats are small or the light is poor), or predict with -m builtin.",
     "whole": "Train with --features patches, which also finds a small cat in a scene.",
+    "mobilenet-patches": "Train with --features patches, which is slower and more often right.",
     "patches": "Check the labels with --report, and add pictures like those that it gets wrong.",
 }
 

@@ -15,25 +15,29 @@ import numpy as np
 
 from catclf._support import atomic, hdf5
 from catclf.errors import ModelError, WriteError
-from catclf.features.sets import SETS, FeatureSet
+from catclf.features.mobilenet import COARSE, WEIGHT_COUNT
+from catclf.features.sets import HIDDEN_UNITS, SETS, FeatureSet
 from catclf.grading.summary import SPLITS, EffectiveSize, TrainingSummary
 from catclf.maths.hessian import Hessian
 from catclf.maths.metrics import CELLS, Metrics
-from catclf.scoring import rules, version1
+from catclf.scoring import rules, version1, version2
 from catclf.scoring.stages import Scorer, Stage
 
-FORMAT, FORMAT_VERSION = "catclf", 2
+FORMAT, FORMAT_VERSION = "catclf", 3
 IDENTITY = ("format", "format_version", "features", "features_revision")
 CHECKSUMS = "text_checksums"
 NOT_SETTINGS = (*IDENTITY, *SPLITS, CHECKSUMS, "curve", "evidence", "stages")
 BUILT_IN = ("builtin", "builtin-fast", "builtin-large")
+OPTIONAL_ARRAYS: dict[str, dict[str, tuple[int, ...]]] = {
+    "patches": {"hidden": (2 * SETS["patches"].size + 1, HIDDEN_UNITS)},
+    "mobilenet-448": {"locator": (COARSE + 1,)},
+}
 MAX_BYTES = 16_000_000
 MAX_WEIGHT = 1e100  # far past any real weight, and small enough that no logit overflows
 
 
 def read(path: str | os.PathLike[str]) -> tuple[Scorer, TrainingSummary, int]:
-    location = Path(__file__).with_name(f"{path}.h5") if path in BUILT_IN else path
-    if not os.path.exists(location):
+    if not os.path.exists(location := _location(path)):
         raise ModelError(
             f"{path}: no such model; make one with `catclf train DATA`, name one with -m FILE "
             "or CATCLF_MODEL, or use the ready-trained -m builtin"
@@ -55,7 +59,7 @@ def write(scorer: Scorer, summary: TrainingSummary, path: str | os.PathLike[str]
     # Damage must not pass for a model. In this version of HDF5 the headers have checksums, and
     # they hold compact datasets and fixed-length text. Fletcher-32 covers the arrays, and our own
     # checksums the text that h5py reads as str.
-    plain = summary.settings | identity(last.features)
+    plain = summary.settings | identity(last.features, version := version_of(scorer))
     documents: dict[str, object] = {
         "stages": [rules.to_json(stage.rules) for stage in scorer.stages],
         "curve": summary.descent or summary.search,
@@ -68,7 +72,8 @@ def write(scorer: Scorer, summary: TrainingSummary, path: str | os.PathLike[str]
         _write_stage(file, last)
         for number, stage in enumerate(earlier, 1):
             _write_stage(group := file.create_group(f"stage{number}"), stage)
-            group.attrs.update({n: np.bytes_(identity(stage.features)[n]) for n in IDENTITY[2:]})
+            names = identity(stage.features, version)
+            group.attrs.update({name: np.bytes_(names[name]) for name in IDENTITY[2:]})
         if summary.digests is not None:
             _write_array(file, "fitted", summary.digests)
         if summary.load_hessian and len((hessian := summary.load_hessian()).root):
@@ -81,7 +86,12 @@ def write(scorer: Scorer, summary: TrainingSummary, path: str | os.PathLike[str]
     atomic.write(path, buffer.getvalue())
 
 
-def identity(features: FeatureSet, version: int = FORMAT_VERSION) -> dict[str, str | int]:
+def version_of(scorer: Scorer) -> int:
+    """A model that was read from an older file keeps its rules, and so the format that has them."""
+    return 2 if isinstance(scorer.stages[0], version2.SearchingStage) else FORMAT_VERSION
+
+
+def identity(features: FeatureSet, version: int) -> dict[str, str | int]:
     """The attributes that say what the file is."""
     values: tuple[str | int, ...] = (FORMAT, version, features.name, features.revision)
     return dict(zip(IDENTITY, values, strict=True))
@@ -100,6 +110,10 @@ def _check_replaceable(path: str | os.PathLike[str]) -> None:
         problem = f"{path}: will not overwrite a file that is not a catclf model"
         with hdf5.reporting(WriteError, problem, "choose another with -m, or remove it"):
             _open(_bytes(path)).close()
+
+
+def _location(path: str | os.PathLike[str]) -> str | os.PathLike[str]:
+    return Path(__file__).with_name(f"{path}.h5") if path in BUILT_IN else path
 
 
 def _reporting(path: object) -> AbstractContextManager[None]:
@@ -147,27 +161,47 @@ def _feature_set(attributes: dict[str, Any], path: object) -> FeatureSet:
 
 
 def _stages(file: h5py.File, attributes: dict[str, Any], path: object) -> list[Stage]:
-    last = _stage(file, attributes, path)
-    if attributes["format_version"] > 1 and "stages" in attributes:
-        listed = rules.from_json(tuple[rules.Rules, ...], _json(attributes["stages"]))
+    last, version = _stage(file, attributes, path), attributes["format_version"]
+    if version > 1 and "stages" in attributes:
+        kind = version2.SearchingStage if version == 2 else Stage
+        schema = tuple[version2.Rules, ...] if version == 2 else tuple[rules.Rules, ...]
+        listed = rules.from_json(schema, _json(attributes["stages"]))
         groups = [hdf5.member(file, f"stage{number}") for number in range(1, len(listed))]
         stages = [*(_stage(group, _attributes(group), path) for group in groups), last]
-        return [replace(stage, rules=own) for stage, own in zip(stages, listed, strict=True)]
+        return [kind(s.features, s.w, s.b, own) for s, own in zip(stages, listed, strict=True)]
+    if version > 2:
+        return [Stage(last.features, last.w, last.b, rules.Rules())]
     if "screen" not in list(file):
         return [last]
     screen = _stage(group := hdf5.member(file, "screen"), _attributes(group), path)
     return [version1.screen(screen, *_array(group, "band", (3,)).tolist()), last]
 
 
-def _stage(group: h5py.Group, attributes: dict[str, Any], path: object) -> Stage:
+def _stage(group: h5py.Group, attributes: dict[str, Any], path: object) -> version2.SearchingStage:
     """With the values of version 1 for whatever the group lacks."""
-    stage = version1.untrained(_feature_set(attributes, path))
+    features = _feature_set(attributes, path)
     own = {
-        name: _array(group, name, old.shape).astype(old.dtype) if name in list(group) else old
-        for name, old in stage.features.own_weights.items()
+        name: _array(group, name, shape).astype(np.float32)
+        for name, shape in OPTIONAL_ARRAYS.get(features.name, {}).items()
+        if name in list(group)
     }
-    w, b = _array(group, "w", stage.w.shape), float(_array(group, "b", ()))
-    return Stage(stage.features.with_own_weights(own), w, b, stage.rules)
+    if features.network and not features.network.checkpoint:
+        own["network"] = _network(group, path)
+    features = features.with_own_weights(own)
+    w, b = _array(group, "w", (features.size,)), float(_array(group, "b", ()))
+    return replace(version1.untrained(features), w=w, b=b)
+
+
+def _network(group: h5py.Group, path: object) -> np.ndarray:
+    if path == "builtin":  # the package holds the network once
+        with _open(_bytes(_location("builtin-fast"))) as fast:
+            return _network(fast, "builtin-fast")
+    if (found := hdf5.dataset(group, "network")).shape != (WEIGHT_COUNT,) or found.dtype != "<f2":
+        raise ValueError(f"'network' is not {WEIGHT_COUNT:,} float16 values")
+    weights = _stored(group, "network")
+    if (weights.view(np.uint16) & 0x7FFF).max() >= 0x7C00:  # as isfinite, in a tenth of the time
+        raise ValueError("'network' holds NaN or absurd values")
+    return weights
 
 
 def _write_stage(group: h5py.Group, stage: Stage) -> None:

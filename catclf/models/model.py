@@ -71,7 +71,11 @@ def check_threshold(threshold: float) -> None:
 class Model:
     scorer: Scorer
     summary: TrainingSummary = field(default_factory=TrainingSummary, repr=False)
-    format_version: int = field(default=file.FORMAT_VERSION, repr=False)  # of the file it came from
+    read_version: int | None = field(default=None, repr=False)  # of the file it came from
+
+    @property
+    def format_version(self) -> int:
+        return self.read_version or file.version_of(self.scorer)
 
     @property
     def features(self) -> FeatureSet:

@@ -1,15 +1,23 @@
-"""From a square map of scores to a box round the cat, and a crop worth a closer look."""
+"""From a map of scores to a box round the cat, and a crop worth a closer look."""
 
 import math
 from functools import cache
 
 import numpy as np
 
-from catclf.images.picture import Box
+from catclf.images.picture import WHOLE, Box
+
+MAX_TILES, TILE_OVERLAP = 8, 0.2
 
 
-def as_map(scores: np.ndarray) -> np.ndarray:
-    return scores.reshape(math.isqrt(scores.size), -1)
+def tiles(size: tuple[int, int], max_aspect: float) -> list[Box]:
+    """Evenly spaced along the picture, each at most `max_aspect` times as long as it is broad."""
+    share = max(max_aspect * min(size) / max(size), 1 / (1 + (MAX_TILES - 1) * (1 - TILE_OVERLAP)))
+    if share >= 1:
+        return [WHOLE]
+    count = min(MAX_TILES, 1 + math.ceil((1 - share) / (share * (1 - TILE_OVERLAP))))
+    spans = [(start, min(1, start + share)) for start in np.linspace(0, 1 - share, count).tolist()]
+    return [(a, 0, b, 1) if size[0] > size[1] else (0, a, 1, b) for a, b in spans]
 
 
 def around_peak(scores: np.ndarray, top: float, min_score: float = -np.inf, reach: int = 1) -> Box:
@@ -18,13 +26,19 @@ def around_peak(scores: np.ndarray, top: float, min_score: float = -np.inf, reac
     A chain's steps are at most `reach` cells, so a look-alike across the room is left out.
     """
     hot = scores >= max(scores.max() - top * np.ptp(scores), min_score)
-    (m, n), joined, count = scores.shape, np.zeros(scores.shape, bool), 0
+    (m, n), joined = scores.shape, np.zeros(scores.shape, bool)
     joined.flat[scores.argmax()] = True
     down, across = _neighbours(m, reach), _neighbours(n, reach)
-    while count < (count := int(joined.sum())):
-        joined |= hot & (down @ joined @ across > 0)
+    while (touching := hot & ~joined & (down @ joined @ across > 0)).any():
+        joined |= touching
     rows, columns = (np.flatnonzero(joined.any(axis)).tolist() for axis in (1, 0))
     return columns[0] / n, rows[0] / m, (columns[-1] + 1) / n, (rows[-1] + 1) / m
+
+
+def above_scenery(scores: np.ndarray) -> np.ndarray:
+    """With a floor at the usual negative score. Seen from the lowest, a faint peak has no edge."""
+    scenery = scores[scores < 0]
+    return scores.clip(np.median(scenery)) if scenery.size else scores
 
 
 @cache
@@ -53,11 +67,17 @@ def within(crop: Box, box: Box) -> Box:
     return x + left * wide, y + top * high, min(1.0, x + right * wide), min(1.0, y + bottom * high)
 
 
+def relative(box: Box, crop: Box) -> Box:
+    """A box in the whole picture, as a box in a crop."""
+    x, y, wide, high = crop[0], crop[1], crop[2] - crop[0], crop[3] - crop[1]
+    return (box[0] - x) / wide, (box[1] - y) / high, (box[2] - x) / wide, (box[3] - y) / high
+
+
 def without(scores: np.ndarray, box: Box) -> np.ndarray:
     """The map with the cells in this box brought down to its lowest score."""
-    centres = (np.arange(len(scores)) + 0.5) / len(scores)
+    y, x = ((np.arange(n) + 0.5) / n for n in scores.shape)
     left, top, right, bottom = box
-    inside = np.outer((top < centres) & (centres < bottom), (left < centres) & (centres < right))
+    inside = np.outer((top < y) & (y < bottom), (left < x) & (x < right))
     return np.where(inside, scores.min(), scores)
 
 

@@ -10,34 +10,6 @@ Share = Annotated[float, 0, 1]
 Range = tuple[Number, Number]  # from the first, up to but not including the second
 
 
-class When(NamedTuple):
-    logits: Range
-    sides: Range = (0, ANY)  # the picture's short side, in pixels
-
-
-class Zoom(NamedTuple):
-    """One closer look: a square crop round the best patches, scored as a picture of its own."""
-
-    top: Share  # those patches lie in this top share of the range of scores
-    margin: Annotated[float, 1, 100]  # the crop's side is this many times their extent,
-    min_share: Share  # and at least this share of the short side,
-    weight: Share  # of the crop's logit, against the answer so far,
-    floor: Number = -ANY  # which counts as no less than this
-    min_pixels: Number = 0  # on the crop's side
-    logits: Range = (-ANY, ANY)  # a later zoom is made only if the answer so far is in this range,
-    max_area: Share = 1  # and it covers no more than this share of the last crop
-    keep_box: Number = ANY  # it may hold only part of the cat, so an answer over this keeps its box
-
-
-class Search(NamedTuple):
-    """Zooms on the best place that no earlier search has covered, each inside the last."""
-
-    when: When  # by the logit of the whole picture
-    zooms: tuple[Zoom, ...]
-    min_peak: Number = -ANY  # the logit that the place's best patch needs
-    penalty: Number = 0  # taken off the answer: each further place is another chance to be fooled
-
-
 class BoxRule(NamedTuple):
     """The box is round the best cell, and the cells near it that score as these say."""
 
@@ -46,13 +18,24 @@ class BoxRule(NamedTuple):
     reach: Annotated[int, 0, 16]  # cells from one to the next
 
 
+class Step(NamedTuple):
+    """A closer look: crops round the best places of the last look, each scored as a picture."""
+
+    logits: Range  # it is taken if the answer so far is in this range,
+    deeper: Annotated[float, 0, 10]  # whose low end falls by this for each level of detail
+    top: Share  # a place is the patches in this share of the range of scores, ÷ the places
+    margin: Annotated[float, 1, 100]  # its crop's side is this many times their extent,
+    min_share: Annotated[float, 0, 100]  # and at least this many times the last crop's,
+    min_pixels: Number  # and this many pixels
+    places: Annotated[float, 0, 2]  # for each level of detail; there is always one
+    weights: tuple[Number, Number, Number]  # of the answer so far, of the crops' logit, and of 1
+
+
 class Rules(NamedTuple):
-    box: BoxRule
-    searches: tuple[Search, ...] = ()
-    stop_at: Number = ANY  # an answer that ends the searches
-    go_on: tuple[When, ...] = ()  # to the next stage
-    weight: Number = 0  # of this stage's answer, which is added to the next stage's,
-    floor: Number = -ANY  # and counts there as no less than this
+    box: BoxRule = BoxRule(top=0.5, min_score=-ANY, reach=1)
+    max_aspect: Annotated[float, 1, ANY] = ANY  # a longer picture is first seen in tiles
+    steps: tuple[Step, ...] = ()
+    go_on: tuple[Step, ...] = ()  # further steps, which the next stage takes
 
 
 def to_json(value: Any) -> Any:

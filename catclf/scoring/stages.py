@@ -1,6 +1,9 @@
 """Picture in, score out. A model is a list of stages, and each stage is weights and rules."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +14,10 @@ from catclf.images.picture import WHOLE, Box, Picture
 from catclf.maths import patches
 from catclf.maths.logistic import sigmoid
 from catclf.scoring import regions
-from catclf.scoring.rules import Rules, Search, When, to_json
+from catclf.scoring.rules import MAX_ITEMS, Rules, Step, to_json
+
+Size = tuple[int, int]  # width and height
+PLAIN_SIDE = 320  # of a square with no more pixels than a network sees. Saved models rely on it
 
 
 class Score(NamedTuple):
@@ -26,7 +32,8 @@ class Score(NamedTuple):
 
 class Look(NamedTuple):
     crop: Box
-    score: Score  # with the wider looks that led to it weighed in
+    score: Score  # with the looks that led to it weighed in
+    cells: np.ndarray  # the map of its patches' scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,50 +53,69 @@ class Stage:
         X = self.features.vectors(rows)
         return np.asarray(np.einsum("...j,j->...", X, self.w) * self.features.scale)
 
-    def first_look(self, row: np.ndarray, crop: Box = WHOLE) -> tuple[Score, np.ndarray]:
-        """The score of one row of features, and its map of scores if it has one."""
+    def read(self, row: np.ndarray, crop: Box = WHOLE) -> Look:
+        """What one row of features says by itself."""
         [scores] = self.patch_scores(row[None])
         z = float(patches.soft_maximum(scores)[0] if len(scores) > 1 else scores[0]) + self.b
-        cells = regions.as_map(row[-self.features.cells :] if self.features.cells else scores)
+        cells = self.features.as_map(row, scores)
         box = regions.around_peak(cells, *self.rules.box) if cells.size > 1 else None
-        return Score(z, box and regions.within(crop, box)), cells
+        return Look(crop, Score(z, box and regions.within(crop, box)), cells)
 
-    def may_search(self, z: float) -> bool:
-        """Whether a picture of any size gets a closer look at this logit."""
-        return any(low <= z < high for ((low, high), _), *_ in self.rules.searches)
+    def view(self, picture: Picture, crop: Box) -> Look:
+        return self.read(self.features.extract(picture, crop), crop)
+
+    def tiles(self, size: Size) -> list[Box]:
+        return regions.tiles(size, self.rules.max_aspect)
+
+    def first_look(self, picture: Picture) -> Look:
+        """At the whole picture; or, if it is long, at its best tile."""
+        tiles = [self.view(picture, tile) for tile in self.tiles(picture.size)]
+        return max(tiles, key=lambda look: look.score.z)
+
+    def looks(self, picture: Picture) -> list[Look]:
+        """The looks that lead to the answer, from the first inward."""
+        first = self.first_look(picture)
+        return [first, *self.follow(self.rules.steps, picture, first)]
 
     def score(self, picture: Picture) -> Score:
         return self.looks(picture)[-1].score
 
-    def looks(self, picture: Picture) -> list[Look]:
-        """The views that lead to the answer, from the whole picture inward."""
-        first, cells = self.first_look(self.features.extract(picture))
-        paths: list[list[Look]] = []
-        for search in self.rules.searches:
-            if holds(search.when, picture, first.z) and cells.max() + self.b >= search.min_peak:
-                paths.append(path := self._zoom(picture, search, first, cells))
-                if path[-1].score.z >= self.rules.stop_at:
-                    break
-                cells = regions.without(cells, path[0].crop)
-        return [Look(WHOLE, first), *max(paths, key=lambda path: path[-1].score.z, default=[])]
+    def hand_over(self, stage: "Stage", picture: Picture, look: Look) -> Look | None:
+        """The next stage's answer, if this one's is unsure."""
+        looks = stage.follow(self.rules.go_on, picture, look)
+        return looks[-1] if looks else None
 
-    def _zoom(self, picture: Picture, search: Search, last: Score, cells: np.ndarray) -> list[Look]:
-        crop, path = WHOLE, list[Look]()
-        for zoom in search.zooms:
-            if path and not zoom.logits[0] <= last.z < zoom.logits[1]:
-                break
-            size = regions.pixels(crop, picture.size)
-            share = max(zoom.min_share, zoom.min_pixels / min(size))
-            peak = regions.around_peak(cells, zoom.top)
-            part = regions.square_around(peak, size, zoom.margin, share)
-            if path and regions.area(part) > zoom.max_area:
-                break
-            crop = regions.within(crop, part)
-            new, cells = self.first_look(self.features.extract(picture, crop), crop)
-            z = zoom.weight * new.z + (1 - zoom.weight) * max(last.z, zoom.floor)
-            last = Score(z, last.box if last.z > zoom.keep_box else new.box)
-            path.append(Look(crop, last))
-        return [*path[:-1], Look(crop, Score(last.z - search.penalty, last.box))]
+    def is_final(self, z: float, size: Size) -> bool:
+        """Whether this logit of the first look is the answer."""
+        steps = (*self.rules.steps, *self.rules.go_on)
+        return not any(is_due(step, z, detail(self.tiles(size)[0], size)) for step in steps)
+
+    def follow(self, steps: Sequence[Step], picture: Picture, look: Look) -> list[Look]:
+        taken = []
+        for step in steps:
+            if is_due(step, look.score.z, detail(look.crop, picture.size)):
+                taken.append(look := joined(step, look, self.look_closer(step, picture, look)))
+        return taken
+
+    def look_closer(self, step: Step, picture: Picture, last: Look) -> Look:
+        """The best crop, with the soft maximum of all the crops' logits.
+
+        The number of places need not be whole: 2.3 gives a logit 30% of the way from that of two
+        to that of three. So a further one fades in as a picture grows, and no size is a cliff.
+        """
+        count = min(max(1, step.places * detail(last.crop, picture.size)), MAX_ITEMS)
+        cells, looks, size = regions.above_scenery(last.cells), [], picture.size
+        view = replace(self, features=self.features.for_crops).view
+        least = max(step.min_share * min(regions.pixels(last.crop, size)), step.min_pixels)
+        for _ in range(math.ceil(count)):
+            place = regions.within(last.crop, regions.around_peak(cells, step.top / count))
+            crop = regions.square_around(place, size, step.margin, least / min(size))
+            looks.append(view(picture, crop))
+            cells = regions.without(cells, regions.relative(crop, last.crop))
+        logits, counts = [look.score.z for look in looks], np.arange(len(looks)) + 1
+        z = float(np.interp(count, counts, np.logaddexp.accumulate(logits) - np.log(counts)))
+        best = max(looks, key=lambda look: look.score.z)
+        return best._replace(score=best.score._replace(z=z))
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,21 +123,17 @@ class Scorer:
     stages: tuple[Stage, ...]
 
     def score(self, picture: Picture) -> Score:
-        carried = 0.0
-        for stage in self.stages:
-            own, rules = stage.score(picture), stage.rules
-            z = own.z + carried
-            if not any(holds(when, picture, z) for when in rules.go_on):
+        look = self.stages[0].looks(picture)[-1]
+        for stage, following in pairwise(self.stages):
+            if (later := stage.hand_over(following, picture, look)) is None:
                 break
-            carried = rules.weight * max(z, rules.floor)
-        return Score(z, own.box)
+            look = later
+        return look.score
 
     def quick_logit(self, picture: Picture) -> tuple[float, bool]:
-        """The first stage's logit for the whole picture, and whether that is the answer."""
-        stage = self.stages[0]
-        z = stage.first_look(stage.features.extract(picture))[0].z
-        more = [*stage.rules.go_on, *(search.when for search in stage.rules.searches)]
-        return z, not any(holds(when, picture, z) for when in more)
+        """The logit of the first look, and whether that is the answer."""
+        z = self.stages[0].first_look(picture).score.z
+        return z, self.stages[0].is_final(z, picture.size)
 
     def digest(self) -> bytes:
         """Of all that decides a picture's score."""
@@ -119,6 +141,18 @@ class Scorer:
         return sha256(repr(parts).encode())
 
 
-def holds(when: When, picture: Picture, z: float) -> bool:
-    (low, high), (smallest, too_large) = when
-    return low <= z < high and smallest <= min(picture.size) < too_large
+def detail(crop: Box, size: Size) -> float:
+    """In levels: how often this part could be halved in width and height, down to a small photo."""
+    return max(0, math.log2(math.sqrt(math.prod(regions.pixels(crop, size))) / PLAIN_SIDE))
+
+
+def is_due(step: Step, z: float, levels: float) -> bool:
+    """The more pixels a patch covers, the less a first look can rule a small cat out."""
+    low, high = step.logits
+    return low - step.deeper * levels <= z < high
+
+
+def joined(step: Step, last: Look, closer: Look) -> Look:
+    """One more logistic regression, on the two logits. The box is the surer look's."""
+    z = float(np.dot(step.weights, [last.score.z, closer.score.z, 1]))
+    return closer._replace(score=Score(z, max(last.score, closer.score, key=lambda s: s.z).box))

@@ -1,7 +1,4 @@
-"""What a model file of format version 1 leaves out. Saved models need these, so never edit them.
-
-New models start from the same values, and keep them in their own files.
-"""
+"""What a model file of format version 1 leaves out. Saved models need these: never edit them."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from catclf.features.sets import FeatureSet
-from catclf.scoring.rules import ANY, BoxRule, Rules, Search, When, Zoom
-from catclf.scoring.stages import Stage
+from catclf.scoring.rules import ANY, BoxRule
+from catclf.scoring.version2 import Rules, Search, SearchingStage, When, Zoom
 
 # In a large picture a cat can be clear and yet smaller than two patches.
 SMALL, LARGE = (0, 900), (900, ANY)
@@ -31,14 +28,14 @@ SCREEN_WEIGHT, SCREEN_FLOOR = 0.5, -1
 LOCATOR = Path(__file__).with_name("version1-locator.npy")
 
 
-def untrained(features: FeatureSet) -> Stage:
+def untrained(features: FeatureSet) -> SearchingStage:
     if features.cells and not features.own_weights:
         features = features.with_own_weights({"locator": np.load(LOCATOR)})
     rules = PATCHES if features.patches > 1 else ONE_VECTOR
-    return Stage(features, np.zeros(features.size), 0.0, rules)
+    return SearchingStage(features, np.zeros(features.size), 0.0, rules)
 
 
-def screen(stage: Stage, low: float, high: float, low_if_large: float) -> Stage:
+def screen(stage: SearchingStage, low: float, high: float, low_if_large: float) -> SearchingStage:
     """The first of two stages, which passes on the logits in that band."""
     go_on = When((low, high), SMALL), When((low_if_large, high), LARGE)
     rules = stage.rules._replace(go_on=go_on, weight=SCREEN_WEIGHT, floor=SCREEN_FLOOR)

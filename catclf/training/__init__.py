@@ -15,9 +15,8 @@ from catclf.evaluation import DataFindings, Mistake, ScoredSet
 from catclf.features.sets import PIXELS, by_name
 from catclf.maths import folds
 from catclf.models.model import Model, label_of
-from catclf.scoring import version1
 from catclf.scoring.stages import Scorer
-from catclf.training import fitting
+from catclf.training import fitting, starting
 from catclf.training.options import Options
 from catclf.video.looks import score_media
 
@@ -39,7 +38,8 @@ class Training:
 
 def run(data: str | os.PathLike[str], options: Options, progress: Progress = silent) -> Training:
     start, name = options.start, options.features or PIXELS.name
-    features = start.features if start else version1.untrained(by_name(name)).features
+    stage = start.scorer.stages[-1] if start else starting.untrained(by_name(name))
+    features = stage.features
     dataset = layouts.discover(os.fspath(data), options.cat)
     if dataset.train is None:
         raise DataError(f"{data}: has no train/ split; add one, or pass the folder to be fitted")
@@ -57,7 +57,7 @@ def run(data: str | os.PathLike[str], options: Options, progress: Progress = sil
     else:
         _check_both_classes(dataset.train.path, train.examples)
         held_out = folds.assign(train.y, grouping.clusters, options.seed)
-        fit = fitting.fit(train, held_out, options, progress)
+        fit = fitting.fit(stage, train, held_out, options, progress)
     scorer = Scorer((fit.stage,))
     scored = {"train": ScoredSet(train.examples, fit.train_scores, grouping.groups)}
     if fit.held_out_scores:

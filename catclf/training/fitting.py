@@ -15,7 +15,6 @@ from catclf.maths.conjugate import NotConverged
 from catclf.maths.descent import Diverged
 from catclf.maths.hessian import Hessian
 from catclf.maths.logistic import Array
-from catclf.scoring import version1
 from catclf.scoring.stages import Score, Stage
 from catclf.training.options import Options
 
@@ -32,9 +31,11 @@ class Fit:
     costs: list[float] = field(default_factory=list)  # before every 100th step of descent
 
 
-def fit(train: Samples[None], held_out: Array, options: Options, progress: Progress) -> Fit:
+def fit(
+    stage: Stage, train: Samples[None], held_out: Array, options: Options, progress: Progress
+) -> Fit:
     method = _patchwise if train.features.patches > 1 else _linear
-    fit = method(train, held_out, options, progress)
+    fit = method(stage, train, held_out, options, progress)
     l2, balanced = float(fit.summary.settings["l2"]), bool(fit.summary.settings["balanced"])
     if not (train.features.network and l2):  # pixels' Hessian would be huge, and show the pictures
         return fit
@@ -43,7 +44,9 @@ def fit(train: Samples[None], held_out: Array, options: Options, progress: Progr
     return replace(fit, summary=replace(fit.summary, load_hessian=kept))
 
 
-def _linear(train: Samples[None], held_out: Array, options: Options, progress: Progress) -> Fit:
+def _linear(
+    stage: Stage, train: Samples[None], held_out: Array, options: Options, progress: Progress
+) -> Fit:
     problem = (train.features.vectors(train.rows)[:, 0], train.features.scale, train.y, held_out)
     settings: dict[str, str | int | float] = {"balanced": True}
     rate, steps = options.learning_rate or LEARNING_RATE, options.iterations or ITERATIONS
@@ -66,7 +69,7 @@ def _linear(train: Samples[None], held_out: Array, options: Options, progress: P
     except NotConverged as error:
         raise TrainingError(f"{error}; pass a higher --l2") from error
 
-    stage = replace(version1.untrained(train.features), w=result.w, b=result.b)
+    stage = replace(stage, w=result.w, b=result.b)
     z = stage.patch_scores(train.rows)[:, 0] + stage.b
     unseen = None if result.out_of_fold is None else list(map(Score, result.out_of_fold.tolist()))
     settings["l2"] = result.l2
@@ -74,11 +77,13 @@ def _linear(train: Samples[None], held_out: Array, options: Options, progress: P
     return Fit(stage, list(map(Score, z.tolist())), unseen, summary, result.costs)
 
 
-def _patchwise(train: Samples[None], held_out: Array, options: Options, progress: Progress) -> Fit:
+def _patchwise(
+    stage: Stage, train: Samples[None], held_out: Array, options: Options, progress: Progress
+) -> Fit:
     data = bags.Bags(train.features.vectors(train.rows), train.features.scale)
     with progress("Fitting", None) as tick:
         thetas, l2, search = bags.fit(data, train.y, held_out, l2=options.l2, tick=tick)
-    stage, *by_fold = map(version1.untrained(train.features).with_weights, thetas)
+    stage, *by_fold = map(stage.with_weights, thetas)
     scores = score_each(train, [stage] * len(train.y), progress)
     unseen = score_held_out(train, by_fold, held_out, progress)
     return Fit(stage, scores, unseen, TrainingSummary({"balanced": True, "l2": l2}, search=search))
@@ -104,8 +109,13 @@ def score_held_out(
 
 def score_each(train: Samples[None], stages: list[Stage], progress: Progress) -> list[Score]:
     """What `predict` would say of each image with its own stage, closer look included."""
-    scores = [stage.first_look(row)[0] for stage, row in zip(stages, train.rows, strict=True)]
-    unsure = [i for i, stage in enumerate(stages) if stage.may_search(scores[i].z)]
+    scores = [stage.read(row).score for stage, row in zip(stages, train.rows, strict=True)]
+    sizes = train.fingerprints["size"].tolist()
+    unsure = [
+        i
+        for i, (stage, size) in enumerate(zip(stages, sizes, strict=True))
+        if len(stage.tiles(size)) > 1 or not stage.is_final(scores[i].z, size)
+    ]
     jobs = [(train.examples[i], stages[i].score) for i in unsure]
     for i, score in zip(unsure, reopen(jobs, train.features, progress), strict=True):
         scores[i] = score

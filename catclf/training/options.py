@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from catclf.errors import OptionError
+from catclf.features.sets import by_name
 from catclf.models.model import Model
 
 NUMBERS = {"l2": float, "learning_rate": float, "iterations": int, "seed": int, "balanced": bool}
@@ -40,8 +41,8 @@ class Options:
             raise OptionError(f"--from brings its own features, {name}; drop --features")
         if self.start and (self.solver == "gd" or self.l2 is not None):
             raise OptionError("--solver gd and --l2 do not apply with --from; drop them")
-        if self.solver == "gd" and self.features == "patches":
-            raise OptionError("--solver gd does not apply to --features patches; drop it")
+        if self.solver == "gd" and self.features and by_name(self.features).patches > 1:
+            raise OptionError(f"--solver gd does not apply to --features {self.features}; drop it")
         if self.l2 is not None and not 0 <= self.l2 < 1e100:
             raise OptionError(f"--l2 must be a finite number, 0 or more, not {self.l2:g}")
         if self.l2 == 0 and self.solver == "auto":

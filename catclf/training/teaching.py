@@ -13,7 +13,7 @@ from catclf._support.progress import Progress
 from catclf.datasets import samples
 from catclf.evaluation import ScoredSet
 from catclf.grading.summary import TrainingSummary
-from catclf.images.picture import Picture
+from catclf.images.picture import WHOLE, Picture
 from catclf.maths import bags
 from catclf.maths.hessian import Hessian
 from catclf.models.model import Model
@@ -92,7 +92,11 @@ def compare(start: Model, scored: dict[str, ScoredSet], progress: Progress) -> d
 
 
 def _closer_rows(stage: Stage, picture: Picture) -> list[np.ndarray]:
-    return [stage.features.extract(picture, look.crop) for look in stage.looks(picture)[1:]]
+    """A crop may have fewer patches than a row. Repeating them hardly moves their soft maximum."""
+    (first, *closer), features = stage.looks(picture), stage.features
+    tile = [features.extract(picture, first.crop)] if first.crop != WHOLE else []
+    crops = [features.for_crops.extract(picture, look.crop) for look in closer]
+    return [np.resize(row, features.length) for row in tile + crops]
 
 
 def _guessed_hessian(start: Model, rows: np.ndarray) -> Hessian:

@@ -48,7 +48,7 @@ def test_version_help_and_completion():
     assert run("--version").out == f"catclf {catclf.__version__}\n"
     assert "catclf train data/" in run("--help").out
     env = {"_CATCLF_COMPLETE": "complete_bash", "COMP_WORDS": "catclf train --features mo"}
-    assert run(env=env | {"COMP_CWORD": "3"}).out.split() == ["mobilenet"]
+    assert run(env=env | {"COMP_CWORD": "3"}).out.split() == ["mobilenet", "mobilenet-patches"]
     assert "No such option" in refusal("predict", "--\x1b[2J")
 
 

@@ -17,6 +17,7 @@ from support import CAT, CATS, ROOT, classes, probabilities, refusal, run, run_j
 from catclf.features.weights import MOBILENET
 
 OFFLINE = {"HF_HUB_OFFLINE": "1"}
+DOWNLOADS = ROOT / "tests" / "reference" / "v1-mobilenet.h5"  # a model that needs a download
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def first_run(tmp_path):
 @pytest.fixture
 def hub(network):
     """A local stand-in for huggingface.co that serves MobileNet's real weights."""
-    network("mobilenet-448")
+    network("mobilenet")
     weights, hub = MOBILENET.fetch(), SimpleNamespace(token=None, failures=[])
 
     class Handler(http.server.BaseHTTPRequestHandler):
@@ -68,7 +69,7 @@ def damage(path):
 def test_features_agree_with_the_publishers(name, network):
     references = np.load(ROOT / "tests" / "reference" / "features.npz")[name]
     for image, expected in zip(inputs(), references, strict=True):
-        found = network(name).network.run(image)
+        found = network(name).network.run(image).ravel()
         assert found @ expected / np.linalg.norm(found) / np.linalg.norm(expected) > 0.9999
         assert found == pytest.approx(expected, abs=1e-3)
 
@@ -82,10 +83,18 @@ def test_the_model_file_brings_its_features_and_batches_change_nothing(name, net
     assert probabilities("set")[3] == probabilities(CATS[3])[0]
 
 
-def test_a_warm_run_loads_no_downloader_and_leaves_no_trace(network, tmp_path):
-    network("mobilenet-448")
+def test_our_own_network_needs_no_download(first_run):
+    env = first_run | OFFLINE
+    first = run("predict", "-m", "builtin-fast", CAT, env=env)
+    assert (first.out, first.err) == (run("predict", "-m", "builtin-fast", CAT).out, "")
+    trained = run_json("train", classes(), "--features", "mobilenet-patches", env=env)
+    assert (trained["features"], Path("hub").exists()) == ("mobilenet-patches", False)
+
+
+def test_a_warm_run_loads_no_downloader_and_leaves_no_trace(tmp_path):
+    run("predict", "-m", "builtin-fast", CATS[1], env=(cache := {"CATCLF_CACHE": "cache"}))
     (tmp_path / "home").mkdir()
-    env = {"PYTHONPROFILEIMPORTTIME": "1", "HOME": str(tmp_path / "home")}
+    env = cache | {"PYTHONPROFILEIMPORTTIME": "1", "HOME": str(tmp_path / "home")}
     err = run("predict", "-m", "builtin-fast", CAT, env=env | {"ORT_DISABLE_TELEMETRY": "0"}).err
     imported = {line.split("|")[-1].strip() for line in err.splitlines()}
     assert "onnxruntime" in imported
@@ -94,34 +103,30 @@ def test_a_warm_run_loads_no_downloader_and_leaves_no_trace(network, tmp_path):
 
 
 def test_two_first_runs_at_once_and_then_a_damaged_cache(hub, first_run):
-    env, expected = first_run | hub.env, run("predict", "-m", "builtin-fast", CAT).out
+    env, expected = first_run | hub.env, run("predict", "-m", DOWNLOADS, CAT).out
     with ThreadPoolExecutor() as pool:
-        both = list(
-            pool.map(lambda _: run("predict", "-m", "builtin-fast", CAT, env=env), range(2))
-        )
+        both = list(pool.map(lambda _: run("predict", "-m", DOWNLOADS, CAT, env=env), range(2)))
     assert [result.out for result in both] == [expected] * 2
     assert "downloading timm/mobilenetv3_large_100.ra_in1k (22 MB)" in both[0].err + both[1].err
 
     [graph], [weights] = Path("cache").glob("*.onnx"), Path("hub").rglob("model.safetensors")
     damage(graph)
-    rebuilt = run("predict", "-m", "builtin-fast", CAT, env=first_run | OFFLINE)
+    rebuilt = run("predict", "-m", DOWNLOADS, CAT, env=first_run | OFFLINE)
     assert (rebuilt.out, rebuilt.err) == (expected, "")
     damage(graph)
     damage(weights)
-    assert run("predict", "-m", "builtin-fast", CAT, env=env).out == expected
+    assert run("predict", "-m", DOWNLOADS, CAT, env=env).out == expected
 
 
 def test_a_busy_mirror_that_wants_the_user_s_token(hub, first_run):
     hub.token, hub.failures = "hf_example", [429, 503]
     env = first_run | hub.env | {"HF_TOKEN": hub.token}
-    assert probabilities("-m", "builtin-fast", CAT, env=env) == probabilities(
-        "-m", "builtin-fast", CAT
-    )
+    assert probabilities("-m", DOWNLOADS, CAT, env=env) == probabilities("-m", DOWNLOADS, CAT)
     assert hub.failures == []
 
 
 def test_no_connection_is_one_line_that_names_the_way_round(first_run):
-    line = refusal("predict", "-m", "builtin-fast", CAT, env=first_run | OFFLINE)
+    line = refusal("predict", "-m", DOWNLOADS, CAT, env=first_run | OFFLINE)
     assert "cannot download timm/" in line
     assert "CATCLF_WEIGHTS" in line
 
@@ -130,11 +135,9 @@ def test_weights_from_a_folder(network, first_run):
     network("mobilenet")
     env = first_run | OFFLINE | {"CATCLF_WEIGHTS": "."}
     Path("model.safetensors").write_bytes(b"cut short")
-    assert "no intact weights" in refusal("predict", "-m", "builtin-fast", CAT, env=env)
+    assert "no intact weights" in refusal("predict", "-m", DOWNLOADS, CAT, env=env)
     Path("model.safetensors").write_bytes(MOBILENET.fetch())
-    assert probabilities("-m", "builtin-fast", CAT, env=env) == probabilities(
-        "-m", "builtin-fast", CAT
-    )
+    assert probabilities("-m", DOWNLOADS, CAT, env=env) == probabilities("-m", DOWNLOADS, CAT)
 
 
 @pytest.mark.parametrize(

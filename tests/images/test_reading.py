@@ -28,7 +28,6 @@ from support import (
     view,
 )
 
-import catclf
 from catclf import ImageError
 
 pillow_heif.register_heif_opener()
@@ -84,7 +83,7 @@ def test_every_format(model):
 
 @pytest.mark.parametrize("name", ["builtin-fast", "builtin-large"])
 def test_networks_see_one_picture_too(name, network):
-    network(catclf.load(name).features.name)
+    network("patches")
     picture, exif = Image.open(CAT).resize((320, 240)), Image.Exif()
     exif[0x0112] = 6
     picture.save("a.png")

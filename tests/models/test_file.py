@@ -34,13 +34,15 @@ import catclf
 
 TWO_STAGE = 1e-3 if platform.machine() in ("x86_64", "AMD64") else 0.5  # 8-bit steps
 BOX = {"top": 1, "min_score": 0, "reach": 1}
+FAST = ROOT / "catclf" / "models" / "builtin-fast.h5"
+LARGE = FAST.with_name("builtin-large.h5")
 STORED = ROOT / "tests" / "reference"
 
 
 def test_the_two_line_formula_gives_what_predict_prints(model):
     with h5py.File("catclf.h5") as file:
         w, b, attributes = file["w"][()], file["b"][()], dict(file.attrs)
-    assert attributes.items() >= {"format": "catclf", "format_version": 2}.items()
+    assert attributes.items() >= {"format": "catclf", "format_version": 3}.items()
     assert attributes["features"] == "pixels"
     for path in (CAT, OTHER):
         x = pixels(path).reshape(-1) / 255
@@ -75,7 +77,7 @@ def test_a_stored_model_is_whole_when_it_is_saved_again(path):
         for name in {*old} - {"screen", "stage1"}:
             assert np.array_equal(old[name], new[name])
     assert catclf.load("again.h5").scorer.digest() == catclf.load(path).scorer.digest()
-    changed = {"model": "again.h5", "format_version": 2}
+    changed = {"model": "again.h5", "format_version": max(2, int(path.name[1]))}
     assert run_json("info", "-m", "again.h5") == run_json("info", "-m", path) | changed
 
 
@@ -85,7 +87,7 @@ def test_saving_and_loading_lose_nothing(model):
     assert catclf.load("again.h5").w.tolist() == model.w.tolist()
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_file_with_only_the_required_parts_works(version):
     with h5py.File("catclf.h5", "w") as file:
         file["w"], file["b"] = np.zeros((12288, 1), "f4"), [0]
@@ -100,9 +102,11 @@ def test_a_file_with_only_the_required_parts_works(version):
     ("name", "value", "cause"),
     [
         ("format", "keras", "some other HDF5 file"),
-        ("format_version", 3, "version 3 is newer"),
+        ("format_version", 4, "version 4 is newer"),
         ("stages", "[]", "not a usable"),
-        ("stages", "[{}]", "not a usable"),
+        ("stages", '[{"steps": [{}]}]', "not a usable"),
+        ("stages", '[{"max_aspect": 0}]', "not from 1 to"),
+        ("features", "mobilenet-patches", "no 'network'"),
         ("stages", json.dumps([{"box": BOX}] * 2), "no 'stage1'"),
         ("stages", json.dumps([{"box": BOX | {"reach": 10**6}}]), "not from 0 to 16"),
         ("stages", json.dumps([{"box": BOX | {"top": "all"}}]), "not a usable"),
@@ -136,7 +140,7 @@ def test_bad_contents_get_one_line(name, value, cause, model):
     assert cause in line
 
 
-def test_three_stages_pass_their_answers_on():
+def test_three_stages_of_version_2_pass_their_answers_on():
     rules = {"box": BOX, "go_on": [{"logits": [-5, 5]}], "weight": 0.5, "floor": -1}
     with h5py.File("catclf.h5", "w") as file:
         file.attrs.update(format="catclf", format_version=2, stages=json.dumps([rules] * 3))
@@ -150,10 +154,30 @@ def test_three_stages_pass_their_answers_on():
     assert logit(probabilities("-m", "again.h5", CAT)) == pytest.approx(1 + 0.5 * (3 + 0.5 * -1))
 
 
-def test_a_damaged_hessian_stops_only_teaching_and_saving(network):
-    network("mobilenet-448")
-    data = bytearray((ROOT / "catclf" / "models" / "builtin-fast.h5").read_bytes())
-    data[len(data) // 2] ^= 1
+def test_a_model_carries_its_own_network():
+    run("train", classes(), "--features", "mobilenet-patches")
+    expected, digest = probabilities(CAT), catclf.load("catclf.h5").scorer.digest()
+    with h5py.File("catclf.h5", "r+") as file:
+        file["network"][-192:] = file["network"][-192:] + 1  # the last layer's bias
+    assert probabilities(CAT) != expected
+    assert catclf.load("catclf.h5").scorer.digest() != digest
+    for spoil, cause in (lambda w: w * np.inf, "NaN"), (lambda w: w[1:], "float16 values"):
+        with h5py.File("catclf.h5", "r+") as file:
+            file["network"] = spoil(np.ones_like(file.pop("network")))
+        assert cause in refusal("predict", CAT)
+
+
+def test_builtin_is_saved_with_the_network_that_it_borrows():
+    catclf.load("builtin").save("a.h5")
+    with h5py.File("a.h5") as saved, h5py.File(FAST) as fast:
+        assert np.array_equal(saved["stage1/network"], fast["network"])
+    assert catclf.load("a.h5").scorer.digest() == catclf.load("builtin").scorer.digest()
+
+
+def test_a_damaged_hessian_stops_only_teaching_and_saving():
+    data = bytearray(FAST.read_bytes())
+    with h5py.File(FAST) as file:
+        data[file["hessian_root"].id.get_chunk_info(0).byte_offset + 100] ^= 1
     Path("a.h5").write_bytes(data)
     assert probabilities("-m", "a.h5", CAT) == probabilities("-m", "builtin-fast", CAT)
     assert "a.h5: not a usable" in refusal("train", classes(), "--from", "a.h5")
@@ -181,8 +205,7 @@ def test_a_damaged_text_heap_does_not_hang(model):
 @settings(max_examples=300)
 @given(data=st.data())
 def test_damage_gives_an_error_or_the_same_weights(data):
-    intact = catclf.load("builtin-fast")
-    damaged = bytearray((ROOT / "catclf" / "models" / "builtin-fast.h5").read_bytes())
+    intact, damaged = catclf.load(LARGE), bytearray(LARGE.read_bytes())
     places = st.integers(0, len(damaged) - 1)
     for place, value in data.draw(st.lists(st.tuples(places, st.integers(0, 255)), max_size=3)):
         damaged[place] = value

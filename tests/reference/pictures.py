@@ -6,12 +6,13 @@ from PIL import Image
 from support import CATS, OTHERS, scene
 
 SIZES = [(150, 110), (320, 240), (480, 640), (1000, 720), (1200, 900), (1400, 1050), (1600, 1200)]
+LONG_SIZES = [(1800, 450), (300, 900)]  # for seeds from 1000
 
 
 def collage(seed):
     """A few drawings of any size, some faint, on a smooth scene."""
     chance = random.Random(seed)
-    picture = scene(chance.choice(SIZES), seed)
+    picture = scene(chance.choice(SIZES if seed < 1000 else LONG_SIZES), seed)
     cats = chance.choice([0, 1, 1, 2])
     for source in chance.sample(OTHERS, chance.randint(1, 4)) + chance.sample(CATS, cats):
         side = round(min(picture.size) * 0.08 * 7 ** chance.random())

@@ -12,7 +12,7 @@ from reference.pictures import collage
 import catclf
 
 FOLDER = Path(__file__).parent
-# Between them, these notice a change of 30% in any one number that decides an answer.
+# Between them, those of version 1 notice a change of 30% in any one number that decides an answer.
 SEEDS = {
     "patches": [
         0,
@@ -40,6 +40,8 @@ SEEDS = {
     ],
     "two-stage": [0, 1, 2, 3],
     "builtin": [0, 1, 2, 3, 6, 9, 11, 13, 94],
+    "both-networks": [*range(16), 1000, 1001, 1002, 1003],
+    "hidden-layer": [0, 2, 4, 5, 6, 1000],
     "mobilenet-448": [0, 1, 2, 507],
 }
 

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -23,3 +25,21 @@ def test_a_crop_is_square_inside_the_picture_and_round_its_patch(row, column, wi
     assert wide == pytest.approx(high)
     assert 0 <= min(crop) <= max(crop) <= 1
     assert regions.shared_area(crop, box) == pytest.approx(regions.area(box))
+
+
+@given(st.integers(1, 30_000), st.integers(1, 30_000))
+def test_tiles_cover_the_picture_overlap_and_are_few(width, height):
+    tiles = regions.tiles((width, height), 1.8)
+    spans = [tile[0::2] if width > height else tile[1::2] for tile in tiles]
+    assert (spans[0][0], spans[-1][1]) == pytest.approx((0, 1))
+    assert all(b - c >= 0.199 * (b - a) for (a, b), (c, _) in pairwise(spans))
+    assert len(tiles) <= regions.MAX_TILES
+    sides = regions.pixels(tiles[0], (width, height))
+    assert max(sides) / min(sides) < 1.801 or len(tiles) == regions.MAX_TILES
+
+
+def test_a_faint_peak_stands_out_however_low_some_other_patch_is():
+    scores = np.random.default_rng(0).normal(-6, 0.3, (20, 20))
+    scores[5, 10], scores[19, 0] = -1, -20
+    assert regions.area(regions.around_peak(scores, 0.6)) == 1
+    assert regions.around_peak(regions.above_scenery(scores), 0.6) == (0.5, 0.25, 0.55, 0.3)

@@ -1,6 +1,5 @@
 """The patches model and the two-stage model, on the real networks."""
 
-import os
 import random
 from pathlib import Path
 
@@ -11,7 +10,6 @@ from support import (
     CATS,
     OTHERS,
     classes,
-    logit,
     probabilities,
     records,
     refusal,
@@ -27,10 +25,10 @@ from catclf.scoring import regions
 @pytest.fixture(autouse=True)
 def _networks(network):
     network("patches")
-    network("mobilenet-448")
 
 
-def test_it_finds_a_small_subject_from_whole_picture_labels():
+@pytest.mark.parametrize("features", ["patches", "mobilenet-patches"])
+def test_it_finds_a_small_subject_from_whole_picture_labels(features):
     rng, places = random.Random(0), {}
     for split, numbers in ("train", range(24)), ("test", range(24, 36)):
         for label, sources in ("cat", CATS), ("noncat", OTHERS):
@@ -40,7 +38,7 @@ def test_it_finds_a_small_subject_from_whole_picture_labels():
                 picture.paste(Image.open(sources[number]).resize((100, 100)), (x, y))
                 picture.save(path := f"set/{split}/{label}/{number}.png")
                 places[path] = (x + 50) / 400, (y + 50) / 400
-    trained = run_json("train", "set", "--features", "patches", "--report", "a.html")
+    trained = run_json("train", "set", "--features", features, "--report", "a.html")
     assert min(trained["validation"]["accuracy"], trained["test"]["accuracy"]) > 0.9
     assert run_json("evaluate", "set").items() >= trained["test"].items()
 
@@ -55,8 +53,9 @@ def test_it_finds_a_small_subject_from_whole_picture_labels():
             assert top - 0.1 < y < bottom + 0.1
 
 
-def test_gradient_descent_is_for_one_vector_a_picture():
-    assert "drop it" in refusal("train", classes(), "--features", "patches", "--solver", "gd")
+@pytest.mark.parametrize("features", ["patches", "mobilenet-patches"])
+def test_gradient_descent_is_for_one_vector_a_picture(features):
+    assert "drop it" in refusal("train", classes(), "--features", features, "--solver", "gd")
 
 
 def test_the_box_is_in_the_upright_picture_and_in_the_api(shared):
@@ -74,19 +73,14 @@ def test_the_box_is_in_the_upright_picture_and_in_the_api(shared):
 
 
 def test_the_second_network_is_left_alone_until_a_picture_needs_it(shared, tmp_path):
-    version = catclf.load("builtin-fast").features.version
-    [graph] = Path(os.environ["CATCLF_CACHE"]).glob(f"{version}*")
-    (tmp_path / graph.name).symlink_to(graph)
     env = {"CATCLF_CACHE": str(tmp_path), "CATCLF_WEIGHTS": str(tmp_path)}
     photos = sorted((shared / "scenes" / "train" / "cat").iterdir())[::20]
     screened = dict(zip(probabilities("-m", "builtin-fast", *photos), photos, strict=True))
     clear, doubtful = screened[max(screened)], screened[min(screened, key=lambda p: abs(p - 0.5))]
     assert run("predict", "-m", "builtin", clear, env=env).out.startswith("cat")
     assert "dinov2" in refusal("predict", "-m", "builtin", doubtful, env=env)
-    fast, both, large = (
-        logit(probabilities("-m", f"builtin{n}", doubtful)) for n in ("-fast", "", "-large")
-    )
-    assert both == pytest.approx(large + 0.5 * fast)
+    assert probabilities("-m", "builtin", clear) == probabilities("-m", "builtin-fast", clear)
+    assert probabilities("-m", "builtin", doubtful) != probabilities("-m", "builtin-fast", doubtful)
 
 
 @pytest.mark.parametrize("name", ["builtin", "builtin-large"])
@@ -103,3 +97,40 @@ def test_a_cat_400_pixels_wide_in_12_megapixels(name, shared):
             yield photo
 
     assert sum(answer.label == "cat" for answer in catclf.load(name).predict(photos())) >= 9
+
+
+def test_validation_sees_a_wide_frame_in_tiles_as_predict_does():
+    for label, sources in ("cat", CATS), ("noncat", OTHERS):
+        Path("set", label).mkdir(parents=True)
+        for number, source in enumerate(sources[:6]):
+            picture = scene((800, 200), number)
+            picture.paste(Image.open(source).resize((150, 150)), (110 * number, 20))
+            picture.save(f"set/{label}/{number}.png")
+    trained, p = run_json("train", "set", "--features", "mobilenet-patches"), probabilities("set")
+    loss = -np.log(np.r_[p[:6], 1 - p[6:]]).mean()
+    assert trained["train"]["log_loss"] == pytest.approx(loss, rel=1e-6)
+
+
+def test_a_cat_on_the_porch_in_a_wide_frame(shared):
+    cats, empty = (sorted((shared / "camera/porch" / c).iterdir()) for c in ("cat", "empty"))
+
+    def wide(*frames):
+        return np.hstack([np.asarray(Image.open(frame)) for frame in frames])
+
+    model = catclf.load("builtin")
+    found = model.predict([wide(e, e, cat) for cat, e in zip(cats, empty, strict=False)])
+    assert sum(answer.label == "cat" and answer.box[0] > 0.6 for answer in found) >= 13
+    assert {answer.label for answer in model.predict([wide(e, e, e) for e in empty[::5]])} == {
+        "non-cat"
+    }
+
+
+@pytest.mark.parametrize("name", ["builtin", "builtin-fast"])
+def test_a_cat_that_is_upside_down_or_one_of_thirty(name, shared):
+    pets = [Image.open(path) for path in sorted((shared / "photos/test/cat").iterdir())[:30]]
+    crowd = Image.new("RGB", (6 * 200, 5 * 200))
+    for number, pet in enumerate(pets):
+        crowd.paste(pet.resize((200, 200)), (number % 6 * 200, number // 6 * 200))
+    first, *turned = catclf.load(name).predict([crowd, *(pet.rotate(180) for pet in pets)])
+    assert first.label == "cat"
+    assert sum(answer.label == "cat" for answer in turned) >= 28
