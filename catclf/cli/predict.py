@@ -40,7 +40,7 @@ class Job:
         check_threshold(self.threshold)
         if len(names) == 1 and files_from is None and not os.path.isdir(names[0]):
             networks.share_cores()
-        review, album = self._review(), self._album(names)
+        review, album = self._review(model), self._album(names)
         on_terminal = console.on_terminal(sys.stderr)
         if model.verdict.grade == "guessing" and on_terminal and self.style != "none":
             console.tell("this model scored hardly better than guessing; see `catclf info`")
@@ -69,13 +69,13 @@ class Job:
             console.tell(f"copied {copied} to {album.folder}; {album.present:,} there already")
         return 2 if failed else 1 if self.style == "none" and not any_cat else 0
 
-    def _review(self) -> "Review | None":
+    def _review(self, model: Model) -> "Review | None":
         if self.report is None:
             return None
         from catclf.report import pages, review
 
         pages.check_target(self.report, self.model_name)
-        return review.Review(self.model_name, self.threshold)
+        return review.Review(self.model_name, model.scorer, self.threshold)
 
     def _album(self, names: list[str]) -> "Album | None":
         if self.copy_to is None:

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -24,6 +25,7 @@ HEADINGS = {  # the first of each wins over the others
     "label": "label class category cat iscat target y",
     "group": "group",
     "split": "split",
+    "time": "time",
 }
 YES_OR_NO = dict.fromkeys(("1", "1.0", "1,0", "yes", "y", "true"), "cat")
 YES_OR_NO |= dict.fromkeys(("0", "0.0", "0,0", "no", "n", "false"), "non-cat")
@@ -35,6 +37,7 @@ class Row(NamedTuple):
     label: str
     group: str
     split: str
+    time: str
 
 
 def is_table(path: str) -> bool:
@@ -58,7 +61,7 @@ def read(table: str, labels: Labels) -> Dataset:
     is_cat = {label: by_name[name] for label, name in names.items()}
 
     splits: dict[str | None, Split] = {}
-    first: dict[str, Row] = {}
+    first: dict[tuple[str, float | None], Row] = {}
     is_split = any(row.split for row in rows)
     for row, path in zip(rows, paths, strict=True):
         if not row.path:
@@ -66,10 +69,11 @@ def read(table: str, labels: Labels) -> Dataset:
         if (role := split_role(row.split)) is None and is_split and row.label:
             raise _refusal(table, row, f"the split is '{row.split}'; write train, test or val")
         split = splits.setdefault(role, Split(table))
+        time = _seconds(row.time)
         if not row.label:
             split.skipped.append(ImageError(path, f"row {row.number} has no label; add one"))
-        elif (earlier := first.setdefault(os.path.normpath(path), row)) is row:
-            split.examples.append(Example(path, is_cat[row.label], group=row.group))
+        elif (earlier := first.setdefault((os.path.normpath(path), time), row)) is row:
+            split.examples.append(Example(path, is_cat[row.label], group=row.group, time=time))
         elif is_cat[earlier.label] != is_cat[row.label] or split_role(earlier.split) != role:
             why = f"row {earlier.number} says otherwise of that file; keep one"
             raise _refusal(table, row, why)
@@ -80,6 +84,11 @@ def read(table: str, labels: Labels) -> Dataset:
     if {"test", "val"} <= splits.keys():
         log.warning("%s: outside the splits in use, so left out: the rows of val", table)
     return Dataset(splits.get("train"), splits.get("test") or splits.get("val"), is_split=True)
+
+
+def _seconds(cell: str) -> float | None:
+    """A column of that name may also hold dates or clock times, which say nothing of a frame."""
+    return float(cell.replace(",", ".")) if re.fullmatch(r"\d{1,7}([.,]\d+)?", cell) else None
 
 
 def _name(label: str, labels: Labels) -> str:
@@ -139,7 +148,7 @@ def _layout(table: str, text: str) -> tuple[str, int, list[int | None]]:
             if _columns(cells, ["group", "split"]):
                 break  # a header after all, and it has no label
             if len(filled) == 2 and len(files) == 1:
-                return delimiter, number - 1, [files[0], sum(filled) - files[0], None, None]
+                return delimiter, number - 1, [files[0], sum(filled) - files[0], None, None, None]
     raise DataError(
         f"{table}: no row names both a path and a label column; begin it with path,label"
     )

@@ -20,7 +20,7 @@ from PIL import Image
 from catclf._support.addresses import safe_name
 from catclf._support.digests import sha256
 from catclf.errors import ImageError
-from catclf.images import faults, stills
+from catclf.images import stills
 from catclf.images.budget import PixelBudget
 from catclf.images.picture import ArrayCache, Compute, Picture, StoredImage
 from catclf.inputs import files, folders
@@ -59,21 +59,20 @@ class Item:
 
     @contextmanager
     def still(self, cache: "Cache | None" = None) -> Iterator[Picture]:
-        """The picture, or for a clip the frame at `time`."""
         with self.open(cache) as media:
-            if isinstance(media, Picture):
-                yield media
-            elif (time := self.time) is None:
-                reason = "a clip, whose label may not hold for each frame; use `watch --save`"
-                raise ImageError(self.name, reason)
-            elif found := next((f.picture for f in media.frames if f.start >= time - 1e-3), None):
-                yield found
-            else:
-                raise faults.damaged(self.name, "it has become shorter")
+            if not isinstance(media, Picture):
+                reason = "a clip, whose label may not hold for each frame"
+                raise ImageError(
+                    self.name, f"{reason}; give a `time` in a table, or use `watch --save`"
+                )
+            yield media
 
     @contextmanager
     def open(self, cache: "Cache | None" = None) -> Iterator[Picture | Clip]:
-        """Any fault of the input is an ImageError. What is derived from it is kept in `cache`."""
+        """The picture or the clip; or, given a `time`, the clip's frame.
+
+        Any fault of the input is an ImageError. What is derived from it is kept in `cache`.
+        """
         content = self.content() if callable(self.content) else self.content
         if isinstance(content, ImageError):
             raise content
@@ -92,7 +91,15 @@ class Item:
                     if cache and isinstance(media, Picture):
                         before, digest = stamp(file), files.digest(file, self.name)
                         media.cached = _array_cache(cache, digest, lambda: stamp(file) == before)
-                    yield media
+                    yield media if isinstance(media, Picture) else self._clip_or_frame(media)
+
+    def _clip_or_frame(self, clip: Clip) -> Picture | Clip:
+        if (time := self.time) is None:
+            return clip
+        for frame in clip.frames:
+            if frame.picture and frame.end > time + 6e-4:  # times are rounded to a millisecond
+                return frame.picture
+        raise ImageError(self.name, f"it has no frame at {time:g} s; check that time")
 
 
 def to_item(source: "ImageInput | Item | ImageError", name: str) -> Item:

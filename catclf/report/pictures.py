@@ -8,28 +8,37 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from catclf.errors import CatclfError
-from catclf.images.picture import Box
+from catclf.images.picture import WHOLE, Box, Picture
 from catclf.inputs.items import Item
+from catclf.scoring import regions
 
 THUMBNAIL = 128
 BOX_COLOUR = "#ffd500"
 
 
-def thumbnail(
-    item: Item, box: Box | None = None, time: float | None = None, side: int = THUMBNAIL
-) -> str | None:
+def thumbnail(item: Item, box: Box | None = None, time: float | None = None) -> str | None:
     """None if the image has gone since it was scored."""
     try:
-        with replace(item, time=time or 0).still() as picture:
-            square, size = Image.fromarray(picture.view(side)), picture.size
+        with replace(item, time=time or item.time or 0).still() as picture:
+            image = _fitted(picture, THUMBNAIL, WHOLE)
     except CatclfError:
         return None
-    width, height = (max(8, round(side * edge / max(size))) for edge in size)
-    image = square.resize((width, height))
     if box:
-        corners = np.multiply(box, (width - 1, height - 1) * 2).tolist()
+        corners = np.multiply(box, (image.width - 1, image.height - 1) * 2).tolist()
         ImageDraw.Draw(image).rectangle(corners, outline=BOX_COLOUR, width=2)
     return _encoded(image, "jpeg")
+
+
+def as_jpeg(picture: Picture, side: int, part: Box = WHOLE) -> str:
+    return _encoded(_fitted(picture, side, part), "jpeg")
+
+
+def _fitted(picture: Picture, side: int, part: Box) -> Image.Image:
+    """That part in its own shape, `side` pixels long."""
+    size = regions.pixels(part, picture.size)
+    width, height = (max(8, round(side * edge / max(size))) for edge in size)
+    sides = (width, height) if picture.size[0] >= picture.size[1] else (height, width)
+    return Image.fromarray(picture.view(sides[0], part, sides[1]))
 
 
 def weights(w: np.ndarray) -> str:

@@ -1,96 +1,94 @@
-"use strict";
-const cards = [...document.querySelectorAll(".card")];
-const save = document.getElementById("save");
-const tally = document.getElementById("tally");
-const opposite = { "cat": "non-cat", "non-cat": "cat" };
-const keyOf = (card) => `catclf:${card.dataset.key}:${card.dataset.cell}`;
-const ticked = () => cards.filter((card) => card.dataset.tick);
 
-// `tick` is the user's label for the picture, or "" if they have not judged it.
-function show(card, tick) {
-  const state = !tick ? "" : tick === card.dataset.said ? "confirmed" : "corrected";
-  Object.assign(card.dataset, { tick, state });
-  card.querySelector(".label").textContent = tick || card.dataset.said;
-  card.querySelector(".state").textContent = state;
-  card.querySelector(".flip").setAttribute("aria-pressed", state === "corrected");
-  card.querySelector(".confirm").setAttribute("aria-pressed", state === "confirmed");
+// What each click and key does.
+const tiles = all(".tile");
+const LABEL_KEYS = { c: "cat", n: "non-cat", x: "" };
+
+function refresh() {
+  for (const tile of tiles) showChoices(tile, all(".file", tile));
+  if (shown) showChoices(viewer, [shown.file]);
+  const labelled = files.filter(said);
+  const differ = labelled.filter((file) => said(file).label !== file.dataset.answer);
+  one("#tally").textContent = `${labelled.length} labelled, ${differ.length} against the model`;
+  one("#save").disabled = !labelled.length;
+  for (const button of all(".undo")) button.disabled = !undoable.length;
 }
 
-function count() {
-  const all = ticked().length;
-  const corrected = cards.filter((card) => card.dataset.state === "corrected").length;
-  tally.textContent = `${corrected} corrected, ${all - corrected} confirmed`;
-  save.disabled = !all;
-}
-
-function set(card, tick) {
-  show(card, tick);
-  try {
-    if (tick) localStorage.setItem(keyOf(card), tick);
-    else localStorage.removeItem(keyOf(card));
-  } catch {
-    document.getElementById("unkept").hidden = false;
+// Of the picture in the large view, or else of all that this tile shows.
+function label(tile, label) {
+  if (viewer.open) {
+    say([{ ...shown, label }]);
+    if (label) move(1);
+  } else if (tile) {
+    say(all(".file", tile).filter((file) => said(file)?.label !== label).map((file) => ({ file, label })));
   }
 }
 
-const actions = {
-  flip: (card) => set(card, opposite[card.dataset.tick || card.dataset.said]),
-  confirm: (card) => set(card, card.dataset.state === "confirmed" ? "" : card.dataset.said),
-  clear: (card) => set(card, ""),
-};
+function undoAndShow() {
+  const file = undo();
+  if (file && viewer.open) enlarge(file);
+  else file?.closest(".tile").focus();
+}
 
-// Up and down go to the nearest card of the next row, which may be in another section.
-function neighbour(card, key) {
-  const at = cards.indexOf(card);
-  if (key === "ArrowLeft") return cards[at - 1];
-  if (key === "ArrowRight") return cards[at + 1];
-  const onward = key === "ArrowDown" ? cards.slice(at + 1) : cards.slice(0, at).reverse();
-  const top = onward.find((other) => other.offsetTop !== card.offsetTop)?.offsetTop;
-  const away = (other) => Math.abs(other.offsetLeft - card.offsetLeft);
+// Up and down go to the nearest tile of the next row, which may be in another section.
+function neighbour(tile, key) {
+  const at = tiles.indexOf(tile);
+  if (key === "arrowleft") return tiles[at - 1];
+  if (key === "arrowright") return tiles[at + 1];
+  const onward = key === "arrowdown" ? tiles.slice(at + 1) : tiles.slice(0, at).reverse();
+  const top = onward.find((other) => other.offsetTop !== tile.offsetTop)?.offsetTop;
+  const away = (other) => Math.abs(other.offsetLeft - tile.offsetLeft);
   return onward.filter((other) => other.offsetTop === top).sort((a, b) => away(a) - away(b))[0];
 }
 
-document.addEventListener("click", ({ target }) => {
-  const card = target.closest(".card");
-  if (target.closest(".rest")) {
-    const own = [...target.closest("section").querySelectorAll(".card")];
-    own.filter((one) => !one.dataset.tick).forEach(actions.confirm);
-  } else if (card) {
-    actions[target.closest(".confirm") ? "confirm" : "flip"](card);
-  }
-  count();
+const CLICKS = {
+  "[data-say]": (button) => label(button.closest(".tile"), button.dataset.say),
+  "[data-move]": (button) => move(Number(button.dataset.move)),
+  "[data-frame]": (button) => enlarge(shown.file, button.dataset.frame),
+  ".file": (button) => enlarge(button),
+  ".rest": (button) => {
+    const rest = all(".file", button.closest("section")).filter((file) => !said(file));
+    say(rest.map((file) => ({ file, label: file.dataset.answer, bulk: true })));
+  },
+  ".undo": undoAndShow,
+  ".close": (button) => button.closest("dialog").close(),
+  "#save": save,
+  "#anyway": download,
+  "#find": () => {
+    one("#missing").close();
+    const file = oneSided()?.others[0];
+    if (file) enlarge(file);
+  },
+};
+
+document.addEventListener("click", (event) => {
+  const button = event.target.closest("button");
+  if (!button) return;
+  // Or Space, which is pressed to scroll, would press that button again.
+  if (event.detail) (button.closest("#viewer, .tile") ?? button).focus({ preventScroll: true });
+  if (event.detail) button.blur();
+  // By the second click of two, another picture may lie under the pointer.
+  if (event.detail > 1 && !button.matches("[data-move], .undo")) return;
+  CLICKS[Object.keys(CLICKS).find((selector) => button.matches(selector))](button);
+  refresh();
 });
 
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  const card = event.target.closest(".card");
-  const action = { f: "flip", c: "confirm", u: "clear" }[event.key.toLowerCase()];
-  if (event.key.toLowerCase() === "s") save.click();
-  else if (card && action) actions[action](card);
-  else if (card && event.key.startsWith("Arrow")) neighbour(card, event.key)?.querySelector(".flip").focus();
-  else if (event.key === "ArrowRight") cards[0]?.querySelector(".flip").focus();
+  if (event.ctrlKey || event.metaKey || event.altKey || one("dialog[open]:not(#viewer)")) return;
+  const key = event.key.toLowerCase();
+  const tile = event.target.closest(".tile");
+  const step = { arrowleft: -1, arrowright: 1, arrowup: -1, arrowdown: 1 }[key];
+  if (step && viewer.open) (["arrowup", "arrowdown"].includes(key) ? moveFrame : move)(step);
+  else if (step && tile) neighbour(tile, key)?.focus();
+  else if (key === "arrowright") tiles[0]?.focus();
+  else if (event.repeat) return;
+  else if (Object.hasOwn(LABEL_KEYS, key)) label(tile, LABEL_KEYS[key]);
+  else if (key === "enter" && event.target === tile) enlarge(one(".file", tile));
+  else if (key === "u") undoAndShow();
+  else if (key === "s" && files.some(said)) save();
   else return;
   event.preventDefault();
-  count();
+  refresh();
 });
 
-save.addEventListener("click", () => {
-  // A path is bytes, and need not be UTF-8.
-  const rows = ticked().map((card) => `${card.dataset.cell},${card.dataset.tick}\r\n`).join("");
-  const text = `path,label\r\n${rows}`.replace(/%(..)/g, (_, hex) => String.fromCharCode(parseInt(hex, 16)));
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([Uint8Array.from(text, (c) => c.charCodeAt(0))], { type: "text/csv" }));
-  link.download = "labels.csv";
-  link.click();
-});
-
-for (const card of cards) {
-  let kept = null;
-  try {
-    kept = localStorage.getItem(keyOf(card));
-  } catch {
-    document.getElementById("unkept").hidden = false;
-  }
-  show(card, Object.hasOwn(opposite, kept) ? kept : "");
-}
-count();
+for (const event of ["storage", "focus"]) window.addEventListener(event, refresh);
+refresh();

@@ -1,38 +1,33 @@
-"""The page on which a user checks `predict`'s answers, and saves corrections to teach with."""
+"""The page on which a user checks `predict`'s answers, and saves labels to teach with."""
 
 import base64
 import hashlib
 import heapq
 import math
 import os
-import zlib
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import resources
 from itertools import zip_longest
-from typing import NamedTuple
+from pathlib import Path
 from urllib.parse import quote
 
 from catclf._support.parallel import ordered_map
 from catclf._support.progress import Progress
 from catclf.errors import ImageError
-from catclf.inputs.items import Item
 from catclf.maths.metrics import log_odds
+from catclf.models.file import BUILT_IN
 from catclf.models.model import Prediction
-from catclf.report import pages, pictures, records
+from catclf.report import pages, records, tiles
+from catclf.scoring.stages import Scorer
 
-MAX_BYTES, CARD_BYTES = 14_000_000, 900  # for all cards, and for one beside its picture and names
-MAX_CARDS = {"doubtful": 600, "cat": 1500, "non-cat": 200}  # cards in each section
+MAX_BYTES, THUMBNAILS_BYTES = 14_000_000, 9_000_000  # the rest is for large views
+MARKUP_BYTES = 900  # for a file, beside its pictures and names
+MAX_FILES = {"doubtful": 600, "cat": 1500, "non-cat": 200}  # in each section
 MAX_ERRORS = 50
 DOUBTFUL_LOGITS = math.log(9)  # logits from the threshold: at 0.5, probabilities from 0.1 to 0.9
-THUMBNAIL = 200
-
-
-class Card(NamedTuple):
-    answer: Prediction
-    thumbnail: str
-    cell: str  # its absolute path as CSV, percent-encoded so that any bytes survive
-    key: str  # for the browser's storage: another picture at that path gets no old tick
+SCRIPTS = "labels.js", "viewer.js", "saving.js", "review.js"
 
 
 @dataclass
@@ -40,6 +35,7 @@ class Review:
     """Keeps the least certain answers of each kind, so its memory is bounded."""
 
     model: str
+    scorer: Scorer
     threshold: float
     _counts: Counter[str] = field(default_factory=Counter)
     _kept: dict[str, list[tuple[float, int, Prediction]]] = field(default_factory=dict)
@@ -50,46 +46,73 @@ class Review:
             self._counts["unread"] += 1
             self._errors += [answer][: MAX_ERRORS - len(self._errors)]
             return
-        confidence = abs(log_odds(answer.probability) - log_odds(self.threshold))
-        kind = "doubtful" if confidence < DOUBTFUL_LOGITS else answer.label
-        self._counts[kind] += 1
+        self._counts[kind := self._kind(answer)] += 1
         if os.path.isfile(answer.path or ""):  # a pipe cannot be read again, nor taught with
             heap = self._kept.setdefault(kind, [])
-            keep = heapq.heappush if len(heap) < MAX_CARDS[kind] else heapq.heappushpop
-            keep(heap, (-confidence, -self._counts[kind], answer))
+            keep = heapq.heappush if len(heap) < MAX_FILES[kind] else heapq.heappushpop
+            keep(heap, (-self._confidence(answer), -self._counts[kind], answer))
 
     def write(self, path: str, progress: Progress) -> None:
-        # The sections take turns, so that none uses up the page.
-        ranked = [[(k, a) for *_, a in sorted(heap)[::-1]] for k, heap in self._kept.items()]
-        turns = [entry for entries in zip_longest(*ranked) for entry in entries if entry]
-        sections: dict[str, list[Card]] = {kind: [] for kind in MAX_CARDS}
-        room = MAX_BYTES
-        with progress("Thumbnails", len(turns)) as tick:
-            cards = ordered_map(_card, [answer for _, answer in turns])
-            for (kind, answer), card in zip(turns, cards, strict=True):
-                tick()
-                if card is None:
-                    continue
-                names = 2 * 6 * len(pages.shown_path(answer.path or ""))  # if all were escaped
-                if (room := room - CARD_BYTES - names - len(card.thumbnail) - len(card.cell)) < 0:
-                    break
-                sections[kind].append(card)
-        script = resources.files(__package__).joinpath("review.js").read_text("utf-8")
+        files = sorted(self._read(progress), key=lambda file: self._confidence(file.answer))
+        sections: dict[str, list[list[tiles.File]]] = {kind: [] for kind in MAX_FILES}
+        for tile in (arranged := tiles.arrange(files)):
+            sections[self._kind(tile[0].answer)].append(tile)
+        # Each tile's first file comes before any tile's second.
+        turns = [file for rank in zip_longest(*arranged) for file in rank if file]
+        self._enlarge(turns, MAX_BYTES - sum(map(_size, files)), progress)
+
+        folder = resources.files(__package__)
+        script = "".join(folder.joinpath(name).read_text("utf-8") for name in SCRIPTS)
         context = {
             "model": self.model,
+            "is_own_model": self.model not in BUILT_IN,
             "threshold": self.threshold,
             "sections": sections,
-            "counts": self._counts,
+            "left_out": self._counts - Counter(self._kind(file.answer) for file in files),
+            "unread": self._counts["unread"],
             "errors": self._errors,
+            "cell": _cell,
+            "address": lambda path: Path(path).absolute().as_uri(),
+            "name": os.path.basename,
             "script": script,
             "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         }
         pages.write(path, "review.html", context)
 
+    def _confidence(self, answer: Prediction) -> float:
+        return abs(log_odds(answer.probability) - log_odds(self.threshold))
 
-def _card(answer: Prediction) -> Card | None:
-    path = answer.path or ""
-    if (thumbnail := pictures.thumbnail(Item(path, path), None, answer.time, THUMBNAIL)) is None:
-        return None
-    cell = quote(os.fsencode(records.path_cell(os.path.join(os.getcwd(), path))))
-    return Card(answer, thumbnail, cell, f"{zlib.crc32(thumbnail.encode()):08x}")
+    def _kind(self, answer: Prediction) -> str:
+        return "doubtful" if self._confidence(answer) < DOUBTFUL_LOGITS else answer.label
+
+    def _read(self, progress: Progress) -> list[tiles.File]:
+        """The sections take turns, so that none uses up the page."""
+        ranked = [[answer for *_, answer in sorted(heap)[::-1]] for heap in self._kept.values()]
+        turns = [answer for answers in zip_longest(*ranked) for answer in answers if answer]
+        files, room = [], THUMBNAILS_BYTES
+        with progress("Thumbnails", len(turns)) as tick:
+            for file in filter(None, ordered_map(tiles.read, turns)):
+                if (room := room - _size(file)) < 0:
+                    break
+                files.append(file)
+                tick()
+        return files
+
+    def _enlarge(self, files: list[tiles.File], room: int, progress: Progress) -> None:
+        each = ordered_map(partial(tiles.enlarge, scorer=self.scorer), files)
+        with progress("Large views", None) as tick:
+            for file, views in zip(files, each, strict=True):
+                if (room := room - sum(len(v.image) + len(v.crop) + 99 for v in views)) < 0:
+                    break
+                file.views = views
+                tick()
+
+
+def _size(file: tiles.File) -> int:
+    names = 3 * 6 * len(pages.shown_path(file.path))  # if every character were escaped
+    return MARKUP_BYTES + names + 2 * len(_cell(file.path)) + len(file.thumbnail)
+
+
+def _cell(path: str) -> str:
+    """The absolute path as CSV, percent-encoded so that any bytes survive."""
+    return quote(os.fsencode(records.path_cell(os.path.join(os.getcwd(), path))))

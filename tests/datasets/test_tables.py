@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 from pathlib import Path
 
 import pytest
@@ -78,3 +79,20 @@ def test_predict_s_table_holds_no_formula_and_is_valid_data(model):
     Path("a.csv").write_text(printed)
     result = run_json("evaluate", "a.csv")
     assert (result["images"], result["accuracy"], result["skipped"]) == (12, 1, 1)
+
+
+def test_a_time_picks_a_clip_s_frame(clip):
+    clip("visit.mp4", "..CC..")
+    put(CAT, "cat.png")
+    rows = [
+        "visit.mp4;cat;1,0",
+        "visit.mp4;cat;1.9",
+        "visit.mp4;non-cat;0.9",
+        "visit.mp4;non-cat;2",
+    ]
+    rows += ["visit.mp4;cat;60", "cat.png;cat;2026-05-01 10:00"]
+    Path("labels.csv").write_text("\n".join(["path;label;time", *rows]))
+    result = run("train", "labels.csv", "--json")
+    assert "visit.mp4: it has no frame at 60 s" in result.err
+    trained = json.loads(result.out)["train"]
+    assert (trained["images"], trained["accuracy"]) == (5, 1)
