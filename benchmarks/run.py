@@ -163,6 +163,17 @@ def predict_scenes():
     against_dinov2("715 scenes", SCENES, ["builtin-fast", "builtin", "builtin-large"])
 
 
+def predict_taught():
+    porch, taught = arguments.data / "camera" / "porch", WORK / "taught.h5"
+    catclf("train", porch, "--cat", "cat", "--from", "builtin", "-m", taught, "--force").run()
+    commands = [
+        c for m in (taught, "builtin") for c in (FORGET, catclf("predict", "-m", m, SCENES))
+    ]
+    ours, theirs = compare(commands, arguments.rounds)[1::2]
+    share = f"{ours.seconds / theirs.seconds:.2f}× the time"
+    row("`predict`, 715 scenes, a taught `builtin`", ours, theirs, share)
+
+
 def predict_frames():
     frames = arguments.data / "camera" / "test"
     against_dinov2("524 camera frames", frames, ["builtin-fast", "builtin"])
@@ -244,7 +255,7 @@ def predict_many():
 
 JOBS = [train_course, train_photos, train_crops, train_huge, train_gd, train_again]
 JOBS += [predict_one, predict_large, predict_photos, predict_scenes, predict_frames]
-JOBS += [predict_large_with_network, predict_many, predict_again]
+JOBS += [predict_large_with_network, predict_taught, predict_many, predict_again]
 JOBS += [predict_detr, train_patches, watch_file, watch_busy, watch_long, watch_delay]
 
 WORK.mkdir(exist_ok=True)

@@ -57,6 +57,7 @@ def train(
     balanced: bool | None = None,
     seed: int = 0,
     cat: str | Sequence[str] = (),
+    force: bool = False,
 ) -> Model:
     """Fit a model on DATA, with the options of `catclf train`. Nothing is saved."""
     from catclf import training
@@ -72,6 +73,7 @@ def train(
         balanced=balanced,
         seed=seed,
         cat=cat,
+        force=force,
     )
     return training.run(data, options).model
 

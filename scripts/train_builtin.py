@@ -31,7 +31,7 @@ from catclf.datasets import layouts, samples
 from catclf.datasets.examples import Example, Split
 from catclf.evaluation import ScoredSet
 from catclf.features.sets import SETS
-from catclf.grading.summary import TrainingSummary
+from catclf.grading.summary import Memory, TrainingSummary
 from catclf.maths.hessian import Hessian
 from catclf.models import file
 from catclf.scoring.rules import ANY, BoxRule, Rules, Step
@@ -96,7 +96,7 @@ def summarise(scorer, photos, trial, data):
     settings |= {"solver": "adamw", "seed": 0, "folds": 1, "balanced": False}
     digests = np.unique(images.fingerprints["digest"][:count])
     scores |= {"test": test, "test_unseen": test}
-    return TrainingSummary(settings, scores, digests=digests, load_hessian=hessian)
+    return TrainingSummary(settings, scores, digests=digests, load_memories=[Memory(hessian)].copy)
 
 
 def main(data, work):

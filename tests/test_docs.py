@@ -78,9 +78,9 @@ def test_the_model_file_s_contents():
     for path in ROOT / "catclf/models/builtin-fast.h5", ROOT / "tests/reference/v2-builtin.h5":
         with h5py.File(path) as file:
             found |= {*file.get("stage1", file)}
-    run("train", DRAWINGS, "--from", "catclf.h5")
+    run("train", DRAWINGS, "--from", "builtin-fast", "--force")
     with h5py.File("catclf.h5") as file:
-        assert documented == found | {*file.attrs}
+        assert documented == found | {*file, *file.attrs}
 
 
 @pytest.mark.parametrize(

@@ -1,41 +1,151 @@
 import random
+import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
+import h5py
 import numpy as np
 import pytest
-from support import CATS, DRAWINGS, OTHERS, classes, probabilities, put, refusal, run, run_json
+from PIL import Image
+from support import (
+    CATS,
+    DRAWINGS,
+    OTHERS,
+    STARTER,
+    classes,
+    probabilities,
+    put,
+    refusal,
+    run,
+    run_json,
+    scene,
+)
 
 import catclf
+from catclf._support.progress import silent
+from catclf.datasets import samples
+from catclf.datasets.fingerprints import time_in_name
+from catclf.datasets.groups import known_links
+from catclf.datasets.layouts import discover
+from catclf.features.sets import PIXELS
+from catclf.training import safeguards
+
+DRAWN_CATS, DRAWN_OTHERS = (sorted(STARTER.glob(f"train/{c}/*"))[::3] for c in ("cat", "noncat"))
 
 
-@pytest.mark.parametrize(("features", "spoilt"), [("pixels", 0.3), ("mobilenet", 0.1)])
-def test_a_few_corrections_of_one_class_hold_and_most_else_stays(features, spoilt, network):
-    if features != "pixels":
-        network(features)
-    run("train", DRAWINGS, "--features", features, "-m", "old.h5")
+def table(name, cats=(), others=()):
+    rows = [f"{path},cat" for path in cats] + [f"{path},non-cat" for path in others]
+    Path(name).write_text("\n".join(["path,label", *rows]))
+    return name
+
+
+def test_a_few_corrections_of_one_class_hold_and_most_else_stays(network):
+    network("mobilenet")
+    run("train", DRAWINGS, "--features", "mobilenet", "-m", "old.h5")
     boats = sorted((DRAWINGS / "test" / "noncat").glob("boat*"))[:2]
-    for boat in boats:
-        put(boat, f"fixes/cat/{boat.name}")
-    result = run_json("train", "fixes", "--from", "old.h5")
-    assert (result["features"], result["before"]["accuracy"]) == (features, 0)
+    result = run_json("train", table("fixes.csv", boats), "--from", "old.h5")
+    assert (result["features"], result["before"]["accuracy"]) == ("mobilenet", 0)
     assert "too few" in result["verdict"]["text"]
     assert probabilities(*boats).min() > 0.5
     assert probabilities(*CATS).min() > 0.5
-    assert np.mean(probabilities(*(p for p in OTHERS if "boat" not in p.name)) > 0.5) < spoilt
-    assert ("no Hessian" in str(result["notes"])) == (features == "pixels")
+    assert np.mean(probabilities(*(p for p in OTHERS if "boat" not in p.name)) > 0.5) < 0.1
     assert run_json("evaluate", DRAWINGS / "train")["fitted"] == 240
 
 
-def test_the_summary_says_whether_teaching_helped(model):
-    printed = run("train", classes(count=20), "--from", "catclf.h5", "-m", "same.h5").out
+def test_the_summary_says_whether_teaching_helped_on_both_classes(network):
+    network("mobilenet")
+    run("train", STARTER, "--features", "mobilenet", "-m", "old.h5")
+    printed = run("train", table("a.csv", DRAWN_CATS, DRAWN_OTHERS), "--from", "old.h5").out
     assert all(words in printed for words in ("Before teaching", "After teaching", "no better"))
-    classes("swapped", count=30, names=("noncat", "cat"))
-    assert "It is better than" in catclf.train("swapped", from_model=model).verdict.text
+    swapped = catclf.train(table("b.csv", DRAWN_OTHERS, DRAWN_CATS), from_model="old.h5")
+    assert "It is better than" in swapped.verdict.text
+    one_class = catclf.train(table("c.csv", DRAWN_OTHERS), from_model="old.h5")
+    assert one_class.settings["improved"] > one_class.settings["worsened"]
+    assert "too few independent cats or non-cats" in one_class.verdict.text
 
 
 @pytest.mark.parametrize("options", ["--features dinov2", "--solver gd", "--l2 5"])
-def test_options_that_do_not_apply(options, model):
-    assert "drop" in refusal("train", classes(), "--from", "catclf.h5", *options.split())
+def test_options_that_do_not_apply(options):
+    assert "drop" in refusal("train", classes(), "--from", "builtin", *options.split())
+
+
+def test_a_model_with_no_hessian_is_refused_and_left_whole(model):
+    before = Path("catclf.h5").read_bytes()
+    assert "train again" in refusal("train", classes(), "--from", "catclf.h5", "--force")
+    assert Path("catclf.h5").read_bytes() == before
+
+
+def test_a_model_that_has_no_record_of_its_pictures_gets_none_by_teaching():
+    catclf.load("builtin-fast").save("old.h5")
+    with h5py.File("old.h5", "r+") as file:
+        del file["fitted"]
+    for start in "old.h5", "catclf.h5":
+        run("train", table("a.csv", DRAWN_CATS[:1]), "--from", start)
+    assert run_json("evaluate", table("b.csv", DRAWN_CATS[1:3]))["fitted"] is None
+
+
+def test_corrections_are_not_lost_in_silence():
+    first, second = table("1.csv", DRAWN_OTHERS[:1]), table("2.csv", DRAWN_OTHERS[1:2])
+    run("train", first, "--from", "builtin-fast")
+    taught = Path("catclf.h5").read_bytes()
+    for words in (second, "--from", "builtin-fast"), (DRAWINGS,):
+        assert "keep them with --from catclf.h5" in refusal("train", *words)
+    assert Path("catclf.h5").read_bytes() == taught
+    run("train", table("both.csv", DRAWN_OTHERS[:2]), "--from", "builtin-fast")
+    run("train", second, "--from", "catclf.h5")
+    run("train", DRAWINGS, "--force")
+    run("train", classes())
+
+
+@pytest.mark.parametrize(("side", "lacks"), [("cats", "no cat"), ("others", "a cat")])
+def test_a_fixed_scene_needs_both_classes(side, lacks):
+    for number, source in enumerate(DRAWN_CATS[:3] + DRAWN_OTHERS[:3]):
+        frame = scene()
+        frame.paste(Image.open(source).resize((90, 90)), (40 * number, 100))
+        frame.save(f"{number}.png")
+    frames = [f"{number}.png" for number in range(6)]
+    doubted = SimpleNamespace(z=0.0)
+    images = samples.load(discover(table("a.csv", **{side: frames})).train, PIXELS, silent)
+    with pytest.raises(catclf.DataError, match=f"all 6 frames like 0.png.* with {lacks}"):
+        safeguards.check_scenes("a.csv", images, known_links(images), [doubted] * 6)
+    sure = SimpleNamespace(z=9 if side == "cats" else -9)
+    safeguards.check_scenes("a.csv", images, known_links(images), [sure] * 6)
+
+
+def test_a_camera_s_cats_alone_are_refused(shared):
+    cats, empty = (sorted((shared / "camera/porch" / c).iterdir()) for c in ("cat", "empty"))
+    assert "with no cat" in refusal("train", table("a.csv", cats), "--from", "builtin-fast")
+    assert not Path("catclf.h5").exists()
+    run("train", table("a.csv", cats, empty), "--from", "builtin-fast")
+
+
+@pytest.mark.parametrize("name", ["builtin", "builtin-fast", "mobilenet"])
+def test_every_correction_holds_through_later_rounds_until_it_is_reversed(name, network):
+    """Each round pulls against the last, on drawings of one kind, whose files are then gone."""
+    network("mobilenet" if name == "mobilenet" else "patches")
+    model = catclf.train(STARTER, features=name) if name == "mobilenet" else catclf.load(name)
+    said, left = {}, list(DRAWN_CATS)
+    for is_cat in False, True, False:
+        answers = model.predict(left)
+        wrong = [p for p, a in zip(left, answers, strict=True) if (a.label == "cat") != is_cat][:3]
+        for path in wrong:
+            put(path, f"round/{'cat' if is_cat else 'noncat'}/{path.name}")
+            said[path] = is_cat
+            left.remove(path)
+        if wrong:
+            catclf.train("round", from_model=model).save("catclf.h5")
+            shutil.rmtree("round")
+            model = catclf.load("catclf.h5")
+        assert [a.label == "cat" for a in model.predict(list(said))] == list(said.values())
+    assert len(said) >= 6
+    assert len(model.scorer.stages) == (2 if name == "builtin" else 1)
+
+    first, was_cat = next(iter(said.items()))
+    said[first] = not was_cat
+    model = catclf.train(
+        table("a.csv", **{"others" if was_cat else "cats": [first]}), from_model=model
+    )
+    assert [a.label == "cat" for a in model.predict(list(said))] == list(said.values())
 
 
 def test_builtin_learns_its_own_mistakes_and_forgets_little(shared, network):
@@ -54,6 +164,24 @@ def test_builtin_learns_its_own_mistakes_and_forgets_little(shared, network):
     model = catclf.train("labels.csv", from_model=builtin)
     assert len(mistakes(model, wrong)) <= 0.1 * len(wrong)
     assert len(mistakes(model, others)) <= len(mistakes(builtin, others)) + 3
+
+
+def test_a_feeder_is_taught_from_its_doubtful_frames_and_a_few_empty_ones(shared, network):
+    network("patches")
+    frames = sorted(shared.glob("camera/test/feeder/*/*"), key=lambda p: time_in_name(p.name))
+    seen, rest, builtin = frames[:189], frames[189:], catclf.load("builtin")
+
+    def mistakes(model):
+        found = model.predict(rest)
+        return sum((a.label == "cat") != ("/cat/" in a.path) for a in found)
+
+    doubtful = [
+        a.path for a in sorted(builtin.predict(seen), key=lambda a: abs(a.probability - 0.5))
+    ]
+    chosen = doubtful[:36] + [path for path in doubtful[36:] if "/cat/" not in path][:4]
+    cats = [path for path in chosen if "/cat/" in path]
+    model = catclf.train(table("a.csv", cats, sorted({*chosen} - {*cats})), from_model=builtin)
+    assert mistakes(model) <= mistakes(builtin) / 3
 
 
 def test_on_the_porch_teaching_beats_training_from_nothing(shared, network):

@@ -107,6 +107,12 @@ def train(
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="Shuffles the cross-validation split.")] = 0,
     cat: Cats = None,
+    force: Annotated[
+        bool,
+        Option(
+            "--force", help="Go on even if corrections are lost, or a scene has only one class."
+        ),
+    ] = False,
     report: Report = None,
     json: Json = False,
 ) -> None:
@@ -127,11 +133,12 @@ def train(
         balanced=balanced,
         seed=seed,
         cat=cat or (),
+        force=force,
     )
     file.check_target(model)
     if report is not None:
         pages.check_target(report, model)
-    result = training.run(data, options, console.progress)
+    result = training.run(data, options, console.progress, model)
     result.model.save(model)
     if json:
         console.show_json(json_output.training_json(result, model))

@@ -20,13 +20,29 @@ class EffectiveSize(NamedTuple):
     others: float
 
 
+class KeptLook(NamedTuple):
+    """One look at a picture that the user corrected."""
+
+    digest: int  # of the picture
+    is_cat: bool
+    margin: float  # the least that its logit may ever be, counted toward its label
+    patches: np.ndarray  # the features, of shape (patches, size)
+
+
+class Memory(NamedTuple):
+    """What lets teaching keep all that a stage knew."""
+
+    hessian: Hessian
+    kept: tuple[KeptLook, ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class TrainingSummary:
     settings: dict[str, str | int | float] = field(default_factory=dict)
     scores: dict[str, Metrics] = field(default_factory=dict)  # by split
     sizes: dict[str, EffectiveSize] = field(default_factory=dict)  # by split
     digests: np.ndarray | None = None  # of the training pictures
-    load_hessian: Callable[[], Hessian] | None = None  # lets teaching keep what it knew
+    load_memories: Callable[[], list[Memory]] | None = None  # of the last stages, or of all
     descent: Points = field(default_factory=list)  # the cost by step of gradient descent
     search: Points = field(default_factory=list)  # the validation loss by penalty
 

@@ -17,7 +17,7 @@ MIN_PROVEN = 0.75  # the low end of the accuracy's interval, for a good model
 MIN_GROUPS = 5  # of each class, to prove anything
 MIN_INDEPENDENT_SHARE = 0.7  # of the images; under this a note says that they are alike
 MIN_TEST_IMAGES = 30  # that may outrank a larger validation
-MIN_TO_COMPARE = 8  # independent pictures, to say whether teaching helped
+MIN_TO_COMPARE = 4  # independent pictures of each class, to say whether teaching helped
 MIN_DEVIATIONS = 2  # by which teaching's gain must beat chance, in a sign test
 ADD_OCCASIONS = "Add pictures from other occasions; more frames of the same ones prove nothing."
 ADVICE = {
@@ -61,19 +61,17 @@ def _grade_teaching(
     """Corrections are the old model's mistakes, so their scores say little of other pictures."""
     better, worse = (int(summary.settings.get(name, 0)) for name in ("improved", "worsened"))
     changes = f"on held-out pictures it put {better:,} right and {worse:,} wrong"
-    if sum(summary.sizes.get("validation", ())) < MIN_TO_COMPARE:
-        outcome = "There were too few independent pictures to tell whether it is any better."
+    held_out = [summary.sizes[s] for s in ("validation", "test_unseen") if s in summary.sizes]
+    if not any(min(sizes) >= MIN_TO_COMPARE for sizes in held_out):
+        outcome = (
+            "There were too few independent cats or non-cats to tell whether it is any better."
+        )
     elif better <= worse:
         outcome = f"It is no better than the model that it started from: {changes}."
     elif better - worse <= MIN_DEVIATIONS * math.sqrt(better + worse):
         outcome = f"It may be better than before, but there were too few to tell: {changes}."
     else:
         outcome = f"It is better than the model that it started from: {changes}."
-    if summary.load_hessian is None:
-        notes.append(
-            "The earlier model kept no Hessian, so this one may have lost some of what that knew; "
-            "training on the old and new pictures together is safer."
-        )
     verdict = _with_advice(summary.scores.get(split), summary.sizes.get(split), features, notes)
     if verdict.grade == "good" or split != "validation":
         return replace(verdict, text=f"{verdict.text} {outcome}")

@@ -17,9 +17,10 @@ from catclf._support import atomic, hdf5
 from catclf.errors import ModelError, WriteError
 from catclf.features.mobilenet import COARSE, WEIGHT_COUNT
 from catclf.features.sets import HIDDEN_UNITS, SETS, FeatureSet
-from catclf.grading.summary import SPLITS, EffectiveSize, TrainingSummary
-from catclf.maths.hessian import Hessian
+from catclf.grading.summary import SPLITS, EffectiveSize, Memory, TrainingSummary
 from catclf.maths.metrics import CELLS, Metrics
+from catclf.models import arrays, memories
+from catclf.models.arrays import MAX_BYTES
 from catclf.scoring import rules, version1, version2
 from catclf.scoring.stages import Scorer, Stage
 
@@ -32,8 +33,6 @@ OPTIONAL_ARRAYS: dict[str, dict[str, tuple[int, ...]]] = {
     "patches": {"hidden": (2 * SETS["patches"].size + 1, HIDDEN_UNITS)},
     "mobilenet-448": {"locator": (COARSE + 1,)},
 }
-MAX_BYTES = 16_000_000
-MAX_WEIGHT = 1e100  # far past any real weight, and small enough that no logit overflows
 
 
 def read(path: str | os.PathLike[str]) -> tuple[Scorer, TrainingSummary, int]:
@@ -49,8 +48,8 @@ def read(path: str | os.PathLike[str]) -> tuple[Scorer, TrainingSummary, int]:
         for name, checksum in _json(attributes.get(CHECKSUMS, "{}")).items():
             if checksum != _checksum(attributes.get(name)):
                 raise ValueError(f"its attribute '{name}' has changed")
-        hessian = partial(_hessian, data, path) if "hessian_root" in list(file) else None
-        return scorer, replace(_summary(file, attributes), load_hessian=hessian), version
+        load = partial(_memories, data, path, scorer) if "hessian_root" in list(file) else None
+        return scorer, replace(_summary(file, attributes), load_memories=load), version
 
 
 def write(scorer: Scorer, summary: TrainingSummary, path: str | os.PathLike[str]) -> None:
@@ -75,10 +74,10 @@ def write(scorer: Scorer, summary: TrainingSummary, path: str | os.PathLike[str]
             names = identity(stage.features, version)
             group.attrs.update({name: np.bytes_(names[name]) for name in IDENTITY[2:]})
         if summary.digests is not None:
-            _write_array(file, "fitted", summary.digests)
-        if summary.load_hessian and len((hessian := summary.load_hessian()).root):
-            _write_array(file, "hessian_root", hessian.root.astype(np.float32))
-            _write_number(file, "hessian_floor", hessian.l2)
+            arrays.write(file, "fitted", summary.digests)
+        known = summary.load_memories() if summary.load_memories else []
+        for group, memory in zip(_groups(file, scorer)[::-1], known[::-1], strict=False):
+            memories.write(group, memory)
         file.attrs.update(plain)
         file.attrs.update({name: np.bytes_(json.dumps(value)) for name, value in documents.items()})
     if buffer.getbuffer().nbytes > MAX_BYTES:  # it would not load again
@@ -174,21 +173,21 @@ def _stages(file: h5py.File, attributes: dict[str, Any], path: object) -> list[S
     if "screen" not in list(file):
         return [last]
     screen = _stage(group := hdf5.member(file, "screen"), _attributes(group), path)
-    return [version1.screen(screen, *_array(group, "band", (3,)).tolist()), last]
+    return [version1.screen(screen, *arrays.checked(group, "band", (3,)).tolist()), last]
 
 
 def _stage(group: h5py.Group, attributes: dict[str, Any], path: object) -> version2.SearchingStage:
     """With the values of version 1 for whatever the group lacks."""
     features = _feature_set(attributes, path)
     own = {
-        name: _array(group, name, shape).astype(np.float32)
+        name: arrays.checked(group, name, shape).astype(np.float32)
         for name, shape in OPTIONAL_ARRAYS.get(features.name, {}).items()
         if name in list(group)
     }
     if features.network and not features.network.checkpoint:
         own["network"] = _network(group, path)
     features = features.with_own_weights(own)
-    w, b = _array(group, "w", (features.size,)), float(_array(group, "b", ()))
+    w, b = arrays.checked(group, "w", (features.size,)), float(arrays.checked(group, "b", ()))
     return replace(version1.untrained(features), w=w, b=b)
 
 
@@ -198,16 +197,16 @@ def _network(group: h5py.Group, path: object) -> np.ndarray:
             return _network(fast, "builtin-fast")
     if (found := hdf5.dataset(group, "network")).shape != (WEIGHT_COUNT,) or found.dtype != "<f2":
         raise ValueError(f"'network' is not {WEIGHT_COUNT:,} float16 values")
-    weights = _stored(group, "network")
+    weights = arrays.stored(group, "network")
     if (weights.view(np.uint16) & 0x7FFF).max() >= 0x7C00:  # as isfinite, in a tenth of the time
         raise ValueError("'network' holds NaN or absurd values")
     return weights
 
 
 def _write_stage(group: h5py.Group, stage: Stage) -> None:
-    _write_number(group, "b", stage.b)
+    arrays.write_number(group, "b", stage.b)
     for name, values in ({"w": stage.w} | stage.features.own_weights).items():
-        _write_array(group, name, values)
+        arrays.write(group, name, values)
 
 
 def _summary(file: h5py.File, attributes: dict[str, Any]) -> TrainingSummary:
@@ -220,18 +219,30 @@ def _summary(file: h5py.File, attributes: dict[str, Any]) -> TrainingSummary:
             split: EffectiveSize(max(1, float(cats)), max(1, float(others)))
             for split, (cats, others) in _json(attributes.get("evidence", "{}")).items()
         },
-        digests=_stored(file, "fitted").astype(np.uint64) if "fitted" in list(file) else None,
+        digests=arrays.stored(file, "fitted").astype(np.uint64) if "fitted" in list(file) else None,
         descent=curve if descended else [],
         search=[] if descended else curve,
     )
 
 
-def _hessian(data: bytes, path: object) -> Hessian:
-    """It is most of a model's file, and only teaching and saving need it."""
+def _memories(data: bytes, path: object, scorer: Scorer) -> list[Memory]:
+    """They are most of a model's file, and only teaching and saving need them."""
+    found: list[Memory] = []
     with _reporting(path), _open(data) as file:
-        shape = len(hdf5.dataset(file, "hessian_root")), len(hdf5.dataset(file, "w")) + 1
-        root, floor = _array(file, "hessian_root", shape), _array(file, "hessian_floor", ())
-        return Hessian(root, float(floor))
+        for group, stage in zip(_groups(file, scorer)[::-1], scorer.stages[::-1], strict=False):
+            if "hessian_root" not in list(group):
+                break
+            found.insert(0, memories.read(group, stage.features))
+    if path == "builtin":  # its first stage is builtin-fast's
+        fast = _bytes(_location("builtin-fast"))
+        return _memories(fast, "builtin-fast", Scorer(scorer.stages[:1])) + found
+    return found
+
+
+def _groups(file: h5py.File, scorer: Scorer) -> list[h5py.Group]:
+    """Of the stages, in order. Version 1 names the first otherwise, and has no Hessian in it."""
+    names = (f"stage{number}" for number in range(1, len(scorer.stages)))
+    return [*(hdf5.member(file, name) for name in names if name in list(file)), file]
 
 
 def _attributes(group: h5py.Group) -> dict[str, Any]:
@@ -240,35 +251,6 @@ def _attributes(group: h5py.Group) -> dict[str, Any]:
 
 def _checksum(text: object) -> int:
     return zlib.crc32(str(text).encode(errors="replace"))
-
-
-def _write_array(file: h5py.Group, name: str, values: np.ndarray) -> None:
-    file.create_dataset(name, data=values, chunks=values.shape, fletcher32=True)
-
-
-def _write_number(file: h5py.Group, name: str, value: float) -> None:
-    compact = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-    compact.set_layout(h5py.h5d.COMPACT)
-    compact.set_obj_track_times(False)
-    scalar = h5py.h5s.create(h5py.h5s.SCALAR)  # create_dataset drops a scalar's layout
-    h5py.h5d.create(file.id, name.encode(), h5py.h5t.IEEE_F64LE, scalar, compact)
-    file[name][()] = value
-
-
-def _array(file: h5py.Group, name: str, shape: tuple[int, ...]) -> np.ndarray:
-    if (found := hdf5.dataset(file, name).shape) not in (shape, (*shape, 1)):
-        raise ValueError(f"'{name}' has shape {found}, not {shape}")
-    values = _stored(file, name).astype(np.float64).reshape(shape)
-    if not (np.abs(values) < MAX_WEIGHT).all():
-        raise ValueError(f"'{name}' holds NaN or absurd values")
-    return values
-
-
-def _stored(file: h5py.Group, name: str) -> np.ndarray:
-    data = hdf5.dataset(file, name)
-    if data.nbytes > MAX_BYTES or not hdf5.all_stored(data):
-        raise ValueError(f"'{name}' was never written")
-    return np.asarray(data[()])
 
 
 def _plain(value: object) -> str | int | float | None:

@@ -20,11 +20,13 @@ from catclf.maths.metrics import log_odds
 from catclf.models.file import BUILT_IN
 from catclf.models.model import Prediction
 from catclf.report import pages, records, tiles
+from catclf.report.tiles import Tile
 from catclf.scoring.stages import Scorer
 
 MAX_BYTES, THUMBNAILS_BYTES = 14_000_000, 9_000_000  # the rest is for large views
 MARKUP_BYTES = 900  # for a file, beside its pictures and names
 MAX_FILES = {"doubtful": 600, "cat": 1500, "non-cat": 200}  # in each section
+CLEAR_FRAMES = {"non-cat": 4, "cat": 1}  # of a fixed scene. Its hard frames are mostly cats
 MAX_ERRORS = 50
 DOUBTFUL_LOGITS = math.log(9)  # logits from the threshold: at 0.5, probabilities from 0.1 to 0.9
 SCRIPTS = "labels.js", "viewer.js", "saving.js", "review.js"
@@ -54,9 +56,7 @@ class Review:
 
     def write(self, path: str, progress: Progress) -> None:
         files = sorted(self._read(progress), key=lambda file: self._confidence(file.answer))
-        sections: dict[str, list[list[tiles.File]]] = {kind: [] for kind in MAX_FILES}
-        for tile in (arranged := tiles.arrange(files)):
-            sections[self._kind(tile[0].answer)].append(tile)
+        sections = self._sections(arranged := tiles.arrange(files))
         # Each tile's first file comes before any tile's second.
         turns = [file for rank in zip_longest(*arranged) for file in rank if file]
         self._enlarge(turns, MAX_BYTES - sum(map(_size, files)), progress)
@@ -84,6 +84,18 @@ class Review:
 
     def _kind(self, answer: Prediction) -> str:
         return "doubtful" if self._confidence(answer) < DOUBTFUL_LOGITS else answer.label
+
+    def _sections(self, arranged: list[Tile]) -> dict[str, list[Tile]]:
+        """A camera's doubtful frames may all show a cat, so a few of its clear ones come first."""
+        sections: dict[str, list[Tile]] = {kind: [] for kind in ("scenes", *MAX_FILES)}
+        places = [(tile[0].scene, self._kind(tile[0].answer)) for tile in arranged]
+        in_doubt = {scene for scene, kind in places if kind == "doubtful"} - {None}
+        taken: Counter[tuple[int | None, str]] = Counter()
+        for tile, (scene, kind) in zip(arranged, places, strict=True):
+            taken[scene, kind] += 1
+            is_early = scene in in_doubt and taken[scene, kind] <= CLEAR_FRAMES.get(kind, 0)
+            sections["scenes" if is_early else kind].append(tile)
+        return sections
 
     def _read(self, progress: Progress) -> list[tiles.File]:
         """The sections take turns, so that none uses up the page."""

@@ -47,6 +47,9 @@ class File:
         return self.answer.path or ""
 
 
+Tile = list[File]
+
+
 def read(answer: Prediction) -> File | None:
     """None if it has gone since it was scored."""
     path = answer.path or ""
@@ -91,7 +94,7 @@ def _spread(clip: Clip) -> list[View]:
     return views
 
 
-def arrange(files: list[File]) -> list[list[File]]:
+def arrange(files: list[File]) -> list[Tile]:
     """As tiles, in the order of their first files. Each file also learns of its scene."""
     if not files:
         return []
@@ -103,7 +106,7 @@ def arrange(files: list[File]) -> list[list[File]]:
     # Two clips may share a frame and nothing else.
     same = np.where(is_clip, len(files) * 2 + np.arange(len(files)), copies.find(prints))
     pairs = np.array(_bursts(files, prints) + _live_photos(files), int).reshape(-1, 2)
-    tiles: dict[int, list[File]] = {}
+    tiles: dict[int, Tile] = {}
     for number, file in zip(components(same, *pairs.T).tolist(), files, strict=True):
         tiles.setdefault(number, []).append(file)
     return list(tiles.values())

@@ -77,13 +77,9 @@ class Stage:
         first = self.first_look(picture)
         return [first, *self.follow(self.rules.steps, picture, first)]
 
-    def score(self, picture: Picture) -> Score:
-        return self.looks(picture)[-1].score
-
-    def hand_over(self, stage: "Stage", picture: Picture, look: Look) -> Look | None:
-        """The next stage's answer, if this one's is unsure."""
-        looks = stage.follow(self.rules.go_on, picture, look)
-        return looks[-1] if looks else None
+    def hand_over(self, stage: "Stage", picture: Picture, look: Look) -> list[Look]:
+        """The next stage's looks, if this one's answer is unsure."""
+        return stage.follow(self.rules.go_on, picture, look)
 
     def is_final(self, z: float, size: Size) -> bool:
         """Whether this logit of the first look is the answer."""
@@ -123,12 +119,16 @@ class Scorer:
     stages: tuple[Stage, ...]
 
     def score(self, picture: Picture) -> Score:
-        look = self.stages[0].looks(picture)[-1]
+        return self.looks(picture)[-1][-1].score
+
+    def looks(self, picture: Picture) -> list[list[Look]]:
+        """Of each stage that the picture reaches."""
+        found = [self.stages[0].looks(picture)]
         for stage, following in pairwise(self.stages):
-            if (later := stage.hand_over(following, picture, look)) is None:
+            if not (later := stage.hand_over(following, picture, found[-1][-1])):
                 break
-            look = later
-        return look.score
+            found.append(later)
+        return found
 
     def quick_logit(self, picture: Picture) -> tuple[float, bool]:
         """The logit of the first look, and whether that is the answer."""

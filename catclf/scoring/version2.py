@@ -59,12 +59,12 @@ class SearchingStage(Stage):
         more = [*self.rules.go_on, *(search.when for search in self.rules.searches)]
         return not any(holds(when, size, z) for when in more)
 
-    def hand_over(self, stage: Stage, picture: Picture, look: Look) -> Look | None:
+    def hand_over(self, stage: Stage, picture: Picture, look: Look) -> list[Look]:
         if not any(holds(when, picture.size, look.score.z) for when in self.rules.go_on):
-            return None
-        own = stage.looks(picture)[-1]
+            return []
+        *earlier, own = stage.looks(picture)
         carried = self.rules.weight * max(look.score.z, self.rules.floor)
-        return own._replace(score=own.score._replace(z=own.score.z + carried))
+        return [*earlier, own._replace(score=own.score._replace(z=own.score.z + carried))]
 
     def looks(self, picture: Picture) -> list[Look]:
         first = self.view(picture, WHOLE)

@@ -15,8 +15,7 @@ from catclf.evaluation import DataFindings, Mistake, ScoredSet
 from catclf.features.sets import PIXELS, by_name
 from catclf.maths import folds
 from catclf.models.model import Model, label_of
-from catclf.scoring.stages import Scorer
-from catclf.training import fitting, starting
+from catclf.training import fitting, safeguards, starting
 from catclf.training.options import Options
 from catclf.video.looks import score_media
 
@@ -36,7 +35,13 @@ class Training:
         return validation.suspects if validation else []
 
 
-def run(data: str | os.PathLike[str], options: Options, progress: Progress = silent) -> Training:
+def run(
+    data: str | os.PathLike[str],
+    options: Options,
+    progress: Progress = silent,
+    target: str | None = None,
+) -> Training:
+    """`target` is where the model will be saved."""
     start, name = options.start, options.features or PIXELS.name
     stage = start.scorer.stages[-1] if start else starting.untrained(by_name(name))
     features = stage.features
@@ -47,18 +52,25 @@ def run(data: str | os.PathLike[str], options: Options, progress: Progress = sil
         _check_both_classes(dataset.train.path, dataset.train.examples)
     train = samples.load(dataset.train, features, progress)
 
+    digests = _digests(train, start)
+    if target and not options.force:
+        safeguards.check_nothing_is_lost(target, start, digests)
+
     links = groups.known_links(train)
     grouping = groups.group_similar(train, links)
     if start:
         from catclf.training import teaching
 
+        before = teaching.scores_of(start, train.examples, progress)
+        if not options.force:
+            safeguards.check_scenes(dataset.train.path, train, links, before)
         held_out = folds.assign_unstratified(grouping.clusters, options.seed)
-        fit = teaching.teach(train, start, held_out, progress)
+        fit = teaching.teach(train, start, before, held_out, progress)
     else:
         _check_both_classes(dataset.train.path, train.examples)
         held_out = folds.assign(train.y, grouping.clusters, options.seed)
         fit = fitting.fit(stage, train, held_out, options, progress)
-    scorer = Scorer((fit.stage,))
+    scorer = fit.scorer
     scored = {"train": ScoredSet(train.examples, fit.train_scores, grouping.groups)}
     if fit.held_out_scores:
         scored["validation"] = ScoredSet(train.examples, fit.held_out_scores, grouping.groups)
@@ -84,19 +96,23 @@ def run(data: str | os.PathLike[str], options: Options, progress: Progress = sil
         "folds": held_out.shape[1],
         "groups": int(grouping.clusters.max()) + 1,
     }
-    digests = train.fingerprints["digest"]
     if start:
-        settings |= teaching.compare(start, scored, progress)
-        if start.summary.digests is not None:
-            digests = np.append(digests, start.summary.digests)
+        settings |= teaching.compare(start, scored, before, progress)
     summary = replace(
         fit.summary,
         settings=settings | fit.summary.settings,
         scores={split: part.metrics for split, part in scored.items()},
         sizes={split: part.sizes for split, part in scored.items()},
-        digests=np.array(sorted(set(digests.tolist())), np.uint64),
+        digests=digests,
     )
     return Training(Model(scorer, summary), os.fspath(data), fit.costs, scored, findings)
+
+
+def _digests(train: samples.Samples[None], start: Model | None) -> np.ndarray | None:
+    """Of every picture that the model will have been fitted on, if that can be known."""
+    if (earlier := start.summary.digests if start else np.zeros(0, np.uint64)) is None:
+        return None
+    return np.array(sorted({*earlier.tolist(), *train.fingerprints["digest"].tolist()}), np.uint64)
 
 
 def _check_both_classes(path: str, examples: list[Example]) -> None:

@@ -1,21 +1,19 @@
 """Fit a stage by the method that suits its features, and score each image with and without it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
 from catclf._support.progress import Progress
 from catclf.datasets.samples import Samples, reopen
 from catclf.errors import TrainingError
-from catclf.grading.summary import TrainingSummary
+from catclf.grading.summary import Memory, TrainingSummary
 from catclf.maths import bags, folds, linear
 from catclf.maths.conjugate import NotConverged
 from catclf.maths.descent import Diverged
 from catclf.maths.hessian import Hessian
 from catclf.maths.logistic import Array
-from catclf.scoring.stages import Score, Stage
+from catclf.scoring.stages import Score, Scorer, Stage
 from catclf.training.options import Options
 
 LEARNING_RATE, ITERATIONS = 0.005, 2000
@@ -24,9 +22,9 @@ MAX_HESSIAN_VALUES = 250_000  # values of a fit's Hessian, at most, in its model
 
 @dataclass(frozen=True)
 class Fit:
-    stage: Stage
+    scorer: Scorer
     train_scores: list[Score]
-    held_out_scores: list[Score] | None  # each by a stage that was fitted without its image's fold
+    held_out_scores: list[Score] | None  # each by a model that was fitted without its image's fold
     summary: TrainingSummary
     costs: list[float] = field(default_factory=list)  # before every 100th step of descent
 
@@ -40,8 +38,9 @@ def fit(
     if not (train.features.network and l2):  # pixels' Hessian would be huge, and show the pictures
         return fit
     weight = folds.weights(train.y, np.ones((len(train.y), 1), bool), balanced=balanced)[:, 0]
-    kept = kept_hessian(fit.stage, train.rows, weight, Hessian.ridge(train.features.size, l2))
-    return replace(fit, summary=replace(fit.summary, load_hessian=kept))
+    [stage], ridge = fit.scorer.stages, Hessian.ridge(train.features.size, l2)
+    memory = Memory(kept_hessian(stage, train.rows, weight, ridge))
+    return replace(fit, summary=replace(fit.summary, load_memories=[memory].copy))
 
 
 def _linear(
@@ -74,7 +73,7 @@ def _linear(
     unseen = None if result.out_of_fold is None else list(map(Score, result.out_of_fold.tolist()))
     settings["l2"] = result.l2
     summary = TrainingSummary(settings, descent=result.descent, search=result.search)
-    return Fit(stage, list(map(Score, z.tolist())), unseen, summary, result.costs)
+    return Fit(Scorer((stage,)), list(map(Score, z.tolist())), unseen, summary, result.costs)
 
 
 def _patchwise(
@@ -83,32 +82,30 @@ def _patchwise(
     data = bags.Bags(train.features.vectors(train.rows), train.features.scale)
     with progress("Fitting", None) as tick:
         thetas, l2, search = bags.fit(data, train.y, held_out, l2=options.l2, tick=tick)
-    stage, *by_fold = map(stage.with_weights, thetas)
-    scores = score_each(train, [stage] * len(train.y), progress)
+    scorer, *by_fold = (Scorer((stage.with_weights(theta),)) for theta in thetas)
+    scores = score_each(train, [scorer] * len(train.y), progress)
     unseen = score_held_out(train, by_fold, held_out, progress)
-    return Fit(stage, scores, unseen, TrainingSummary({"balanced": True, "l2": l2}, search=search))
+    return Fit(scorer, scores, unseen, TrainingSummary({"balanced": True, "l2": l2}, search=search))
 
 
-def kept_hessian(
-    stage: Stage, rows: Array, weight: Array, penalty: Hessian
-) -> Callable[[], Hessian]:
+def kept_hessian(stage: Stage, rows: Array, weight: Array, penalty: Hessian) -> Hessian:
     """The Hessian of a fit to these rows with that penalty, small enough for a model file."""
     data = bags.Bags(stage.features.vectors(rows), stage.features.scale)
     own = data.hessian_rows(np.append(stage.w, stage.b), weight)
     both = np.concatenate([penalty.root, own], dtype=np.float32)
-    kept = Hessian.from_rows(both, penalty.l2, MAX_HESSIAN_VALUES // both.shape[1])
-    return partial(Hessian, *kept)
+    return Hessian.from_rows(both, penalty.l2, MAX_HESSIAN_VALUES // both.shape[1])
 
 
 def score_held_out(
-    train: Samples[None], by_fold: list[Stage], held_out: Array, progress: Progress
+    train: Samples[None], by_fold: list[Scorer], held_out: Array, progress: Progress
 ) -> list[Score] | None:
     own = [by_fold[fold] for fold in np.nonzero(held_out)[1]]
     return score_each(train, own, progress) if own else None
 
 
-def score_each(train: Samples[None], stages: list[Stage], progress: Progress) -> list[Score]:
-    """What `predict` would say of each image with its own stage, closer look included."""
+def score_each(train: Samples[None], scorers: list[Scorer], progress: Progress) -> list[Score]:
+    """What `predict` would say of each image with its own model, closer looks included."""
+    stages = [scorer.stages[0] for scorer in scorers]  # whose features the rows are
     scores = [stage.read(row).score for stage, row in zip(stages, train.rows, strict=True)]
     sizes = train.fingerprints["size"].tolist()
     unsure = [
@@ -116,7 +113,7 @@ def score_each(train: Samples[None], stages: list[Stage], progress: Progress) ->
         for i, (stage, size) in enumerate(zip(stages, sizes, strict=True))
         if len(stage.tiles(size)) > 1 or not stage.is_final(scores[i].z, size)
     ]
-    jobs = [(train.examples[i], stages[i].score) for i in unsure]
+    jobs = [(train.examples[i], scorers[i].score) for i in unsure]
     for i, score in zip(unsure, reopen(jobs, train.features, progress), strict=True):
         scores[i] = score
     return scores

@@ -26,6 +26,7 @@ class Options:
     balanced: bool | None = None
     seed: int = 0
     cat: str | Sequence[str] = ()
+    force: bool = False
 
     def __post_init__(self) -> None:
         for name, kind in NUMBERS.items():  # NumPy's numbers would not save as JSON
@@ -37,6 +38,11 @@ class Options:
             if self.solver != "gd" and getattr(self, name) is not None:
                 option = "--" + name.replace("_", "-")
                 raise OptionError(f"{option} applies only to --solver gd; add that, or drop it")
+        if self.start and self.start.summary.load_memories is None:
+            raise OptionError(
+                "--from: that model kept no Hessian, so teaching would spoil it; "
+                "add the new pictures to its data, and train again without --from"
+            )
         if self.start and self.features not in (None, name := self.start.features.name):
             raise OptionError(f"--from brings its own features, {name}; drop --features")
         if self.start and (self.solver == "gd" or self.l2 is not None):

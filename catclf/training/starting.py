@@ -8,6 +8,7 @@ from catclf.scoring.rules import Rules, Step
 from catclf.scoring.stages import Stage
 
 READY_TRAINED = {"mobilenet-patches": "builtin-fast", "patches": "builtin-large"}
+UNSURE = -3, 3.5  # a new model has not learnt from crops, so none may overrule a surer logit
 
 
 def untrained(features: FeatureSet) -> Stage:
@@ -23,4 +24,6 @@ def untrained(features: FeatureSet) -> Stage:
 def _as_mean(step: Step) -> Step:
     """The fitted gain and bias suit only that model. The ratio of the two looks carries over."""
     so_far, crop, _ = step.weights
-    return step._replace(weights=(so_far / (so_far + crop), crop / (so_far + crop), 0))
+    (low, high), both = step.logits, so_far + crop
+    logits = max(low, UNSURE[0]), min(high, UNSURE[1])
+    return step._replace(logits=logits, weights=(so_far / both, crop / both, 0))

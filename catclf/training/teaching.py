@@ -10,79 +10,88 @@ from functools import partial
 import numpy as np
 
 from catclf._support.progress import Progress
-from catclf.datasets import samples
+from catclf.datasets import samples, scenes
+from catclf.datasets.examples import Example
 from catclf.evaluation import ScoredSet
 from catclf.grading.summary import TrainingSummary
 from catclf.images.picture import WHOLE, Picture
-from catclf.maths import bags
-from catclf.maths.hessian import Hessian
 from catclf.models.model import Model
-from catclf.scoring.stages import Score, Stage
+from catclf.scoring.stages import Score, Scorer
 from catclf.training import fitting
+from catclf.training.lessons import Lesson
 from catclf.video.clips import Clip
 from catclf.video.looks import score_media
 
+WEIGHT = 10  # of a camera's frame, against an old example. See docs/method.md for how it was chosen
+ALL_WEIGHTS = 1000  # many examples share this much, but each counts at least as an old one does
 # A correction is meant to hold, so one that is still wrong counts for more, until it is right.
-MARGIN, BOOST, ROUNDS = 0.25, 2.0, 12
+MARGIN, BOOST, ROUNDS = 1.0, 2.0, 12
 MAX_BOOSTED = 200  # if more stay wrong, some labels probably are, so stop trying to fit them all
 
 
 def teach(
-    train: samples.Samples[None], start: Model, held_out: np.ndarray, progress: Progress
+    train: samples.Samples[None],
+    start: Model,
+    before: list[Score],
+    held_out: np.ndarray,
+    progress: Progress,
 ) -> fitting.Fit:
-    """The result is `start`'s last stage alone, so that no screen can overrule a correction."""
-    features, m, stage = start.features, len(train.y), start.scorer.stages[-1]
-    old = np.append(start.w, start.b)
-    rows, owners, weight = train.rows, np.arange(m), np.ones(m)
-    load = start.summary.load_hessian
-    penalty = load() if load else _guessed_hessian(start, train.rows)
+    """An earlier stage with no Hessian is dropped, since it could overrule a correction."""
+    memories = start.summary.load_memories() if start.summary.load_memories else []
+    stages, m = start.scorer.stages[-len(memories) :], len(train.y)
+    jobs = ([(e, stage.features.extract) for e in train.examples] for stage in stages[:-1])
+    rows = [*(np.array(samples.reopen(own, train.features, progress)) for own in jobs), train.rows]
+    first = replace(train, rows=rows[0], features=stages[0].features)
+    digests, sign = train.fingerprints["digest"], np.where(train.y, 1, -1)
+    lessons = [Lesson(*own, train.y, digests) for own in zip(stages, memories, rows, strict=True)]
 
-    def solve(used: np.ndarray, theta: np.ndarray) -> np.ndarray:
-        with progress("Fitting", None) as tick:
-            return bags.minimise(
-                bags.Bags(features.vectors(rows), features.scale),
-                train.y[owners] * 1.0,
-                (weight * used)[:, owners],
-                start=np.tile(theta, (len(used), 1)),
-                penalty=penalty,
-                anchor=old,
-                tick=tick,
-            )
+    def crops_of(chosen: np.ndarray) -> list[dict[int, list[np.ndarray]]]:
+        """For each stage, the rows of its closer looks at each of these examples."""
+        jobs = [(train.examples[i], partial(_closer_rows, scorer)) for i in chosen]
+        found = dict(zip(chosen, samples.reopen(jobs, train.features, progress), strict=True))
+        return [{i: own[s] for i, own in found.items() if own[s:]} for s in range(len(stages))]
 
-    theta = old
+    # A camera's frame stands for many like it, but an odd photo only for itself.
+    of_camera = scenes.by_size(train.fingerprints)
+    weight = np.where(of_camera, np.clip(ALL_WEIGHTS / m, 1, WEIGHT), 1.0)
     for round in range(ROUNDS):
-        [theta] = solve(np.ones((1, m)), theta)
-        stage = stage.with_weights(theta)
-        scores = fitting.score_each(train, [stage] * m, progress)
-        wrong = np.flatnonzero(np.where(train.y, 1, -1) * [s.z for s in scores] < MARGIN)
+        scorer = Scorer(tuple(lesson.fit(weight, progress) for lesson in lessons))
+        scores = fitting.score_each(first, [scorer] * m, progress)
+        wrong = np.flatnonzero(sign * [score.z for score in scores] < MARGIN)
         if not 0 < len(wrong) <= MAX_BOOSTED or round == ROUNDS - 1:
             break
         weight[wrong] *= BOOST
-        # The closer look has a say in the answer, so what it saw must be taught too.
-        jobs = [(train.examples[i], partial(_closer_rows, stage)) for i in wrong]
-        found = samples.reopen(jobs, features, progress)
-        if crops := [(i, row) for i, own in zip(wrong, found, strict=True) for row in own]:
-            kept = (np.arange(len(owners)) < m) | ~np.isin(owners, [i for i, _ in crops])
-            rows = np.concatenate([rows[kept], [row for _, row in crops]])
-            owners = np.r_[owners[kept], [i for i, _ in crops]]
+        # The closer looks have a say in the answer, so what they saw must be taught too.
+        for lesson, crops in zip(lessons, crops_of(wrong), strict=True):
+            lesson.add(crops)
 
-    by_fold = list(map(stage.with_weights, solve(~held_out.T, old))) if held_out.size else []
-    unseen = fitting.score_held_out(train, by_fold, held_out, progress)
-    learnt = load and fitting.kept_hessian(stage, rows, weight[owners], penalty)
-    summary = TrainingSummary({"balanced": False, "l2": penalty.l2}, load_hessian=learnt)
-    return fitting.Fit(stage, scores, unseen, summary)
+    folds = [lesson.fit_folds(weight * ~held_out.T, progress) for lesson in lessons]
+    by_fold = [Scorer(own) for own in zip(*folds, strict=True)]
+    unseen = fitting.score_held_out(first, by_fold, held_out, progress)
+    was_wrong = (np.array([score.z for score in before]) >= 0) != train.y
+    corrected = np.flatnonzero(was_wrong | np.isin(digests, lessons[-1].corrected_earlier))
+    learnt = [
+        lesson.memory(weight, corrected, crops)
+        for lesson, crops in zip(lessons, crops_of(corrected), strict=True)
+    ]
+    settings: dict[str, str | int | float] = {"balanced": False, "l2": memories[-1].hessian.l2}
+    return fitting.Fit(scorer, scores, unseen, TrainingSummary(settings, load_memories=learnt.copy))
 
 
-def compare(start: Model, scored: dict[str, ScoredSet], progress: Progress) -> dict[str, int]:
-    """Add the old model's scores to `scored`, and count the held-out groups that changed."""
-
+def scores_of(model: Model, examples: list[Example], progress: Progress) -> list[Score]:
     def score(media: Picture | Clip) -> Score:
-        return score_media(media, start.scorer, threshold=0).score  # even of a damaged clip
+        return score_media(media, model.scorer, threshold=0).score  # even of a damaged clip
 
-    for split, name in ("train", "before"), ("test_unseen", "test_before"):
-        if own := scored.get(split):
-            jobs = [(example, score) for example in own.examples]
-            scored[name] = replace(own, scores=samples.reopen(jobs, start.features, progress))
+    return samples.reopen([(example, score) for example in examples], model.features, progress)
+
+
+def compare(
+    start: Model, scored: dict[str, ScoredSet], before: list[Score], progress: Progress
+) -> dict[str, int]:
+    """Add the old model's scores to `scored`, and count the held-out groups that changed."""
+    scored["before"] = replace(scored["train"], scores=before)
+    if test := scored.get("test_unseen"):
+        scored["test_before"] = replace(test, scores=scores_of(start, test.examples, progress))
     net: list[float] = []
     for old, new in ("before", "validation"), ("test_before", "test_unseen"):
         if new in scored:
@@ -91,19 +100,12 @@ def compare(start: Model, scored: dict[str, ScoredSet], progress: Progress) -> d
     return {"improved": sum(n > 0 for n in net), "worsened": sum(n < 0 for n in net)}
 
 
-def _closer_rows(stage: Stage, picture: Picture) -> list[np.ndarray]:
-    """A crop may have fewer patches than a row. Repeating them hardly moves their soft maximum."""
-    (first, *closer), features = stage.looks(picture), stage.features
-    tile = [features.extract(picture, first.crop)] if first.crop != WHOLE else []
-    crops = [features.for_crops.extract(picture, look.crop) for look in closer]
-    return [np.resize(row, features.length) for row in tile + crops]
-
-
-def _guessed_hessian(start: Model, rows: np.ndarray) -> Hessian:
-    """For a model that kept no Hessian: at least hold its answer for an average picture."""
-    vectors = bags.Bags(start.features.vectors(rows), start.features.scale).mean_patches()
-    average = np.append(vectors.mean(axis=0) * start.features.scale, [1.0])
-    images, l2 = (start.settings.get(name) for name in ("images", "l2"))
-    strength = (images if isinstance(images, int) else 100) / 10
-    floor = l2 if isinstance(l2, float) and l2 > 0 else float(average @ average) / 100
-    return Hessian(np.sqrt(strength) * average[None], floor)
+def _closer_rows(scorer: Scorer, picture: Picture) -> list[list[np.ndarray]]:
+    """By stage. A crop may have fewer patches than a row; repeating them hardly moves its logit."""
+    found = []
+    for stage, looks in zip(scorer.stages, taken := scorer.looks(picture), strict=False):
+        features = stage.features
+        views = [(features if c is taken[0][0] else features.for_crops, c.crop) for c in looks]
+        rows = (by.extract(picture, crop) for by, crop in views if (by, crop) != (features, WHOLE))
+        found.append([np.resize(row, features.length) for row in rows])
+    return found

@@ -180,7 +180,7 @@ def test_a_damaged_hessian_stops_only_teaching_and_saving():
         data[file["hessian_root"].id.get_chunk_info(0).byte_offset + 100] ^= 1
     Path("a.h5").write_bytes(data)
     assert probabilities("-m", "a.h5", CAT) == probabilities("-m", "builtin-fast", CAT)
-    assert "a.h5: not a usable" in refusal("train", classes(), "--from", "a.h5")
+    assert "a.h5: not a usable" in refusal("train", classes(), "--from", "a.h5", "--force")
     with pytest.raises(catclf.ModelError):
         catclf.load("a.h5").save("b.h5")
 

@@ -107,7 +107,7 @@ def test_label_save_train_and_the_corrected_pictures_are_right(page, network):
     assert page.inner_text("#tally") == f"10 labelled, {len(wrong)} against the model"
 
     labels = save(page, anyway=True)  # these drawings are as alike as a camera's frames
-    assert "Before teaching" in run("train", labels, "--from", "builtin").out
+    assert "Before teaching" in run("train", labels, "--from", "builtin", "--force").out
     run("predict", "Photos", "--only", "cat", "--copy-to", "Album")
     assert {f"Photos/{name}" for name in os.listdir("Album")} == wanted
 
@@ -254,7 +254,7 @@ def test_a_burst_copies_and_a_live_photo_are_one_tile_each(page, clip):
 @pytest.mark.parametrize(("key", "other", "asked"), [("c", "n", "e.jpg"), ("n", "c", "d.jpg")])
 def test_it_asks_for_the_kind_that_a_scene_lacks(page, key, other, asked):
     names = frames("a.jpg", "b.jpg", "c.jpg", "d.jpg", "e.jpg")
-    page.goto(written(zip(names, (0.45, 0.4, 0.35, 0.2, 0.01), strict=True), "my model.h5"))
+    page.goto(written(zip(names, (0.45, 0.4, 0.35, 0.2, 0.15), strict=True), "my model.h5"))
     for pressed in *["ArrowRight", key] * 3, "s":
         page.keyboard.press(pressed)
     assert "All 3 frames" in page.inner_text("#missing")
@@ -266,6 +266,13 @@ def test_it_asks_for_the_kind_that_a_scene_lacks(page, key, other, asked):
     advice = page.text_content("#saved")
     assert "--from 'my model.h5' -m 'my model.h5'" in advice
     assert "labels (1).csv" in advice
+
+
+def test_a_doubtful_scene_s_clear_frames_come_first(page):
+    names = frames("a.jpg", "b.jpg", "c.jpg", "d.jpg", "e.jpg")
+    page.goto(written([*zip(names, (0.5, 0.6, 0.01, 0.95, 0.99), strict=True), (str(CAT), 0.02)]))
+    order = [Path(file.get_attribute("title")).name for file in page.locator(".file").all()]
+    assert order == ["d.jpg", "c.jpg", "a.jpg", "b.jpg", "e.jpg", CAT.name]
 
 
 def test_firefox_keeps_labels_over_a_reload_and_saves_them():
