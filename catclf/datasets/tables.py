@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -19,6 +18,7 @@ from catclf.images import formats
 from catclf.inputs.folders import MEDIA_SUFFIXES, resolve_written
 
 MAX_BYTES = 200_000_000
+MAX_SECONDS = 10**7  # into a clip. A larger time is counted from 1970
 HEADER_ROWS = 50  # rows in which the header may lie
 HEADINGS = {  # the first of each wins over the others
     "path": "path file filename filepath image imagepath imagename img photo picture",
@@ -88,7 +88,10 @@ def read(table: str, labels: Labels) -> Dataset:
 
 def _seconds(cell: str) -> float | None:
     """A column of that name may also hold dates or clock times, which say nothing of a frame."""
-    return float(cell.replace(",", ".")) if re.fullmatch(r"\d{1,7}([.,]\d+)?", cell) else None
+    with suppress(ValueError):
+        if 0 <= (seconds := float(cell.replace(",", "."))) < MAX_SECONDS:
+            return seconds
+    return None
 
 
 def _name(label: str, labels: Labels) -> str:

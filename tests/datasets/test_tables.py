@@ -86,7 +86,7 @@ def test_a_time_picks_a_clip_s_frame(clip):
     put(CAT, "cat.png")
     rows = [
         "visit.mp4;cat;1,0",
-        "visit.mp4;cat;1.9",
+        "visit.mp4;cat;1.9E+00",
         "visit.mp4;non-cat;0.9",
         "visit.mp4;non-cat;2",
     ]
