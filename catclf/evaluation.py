@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from catclf._support.progress import Progress, silent
-from catclf.datasets import copies, groups, layouts, samples
+from catclf.datasets import copies, fingerprints, groups, layouts, samples
 from catclf.datasets.examples import Example
 from catclf.datasets.groups import KnownLinks
 from catclf.errors import DataError, ImageError
@@ -138,7 +138,7 @@ def run(
     scored = ScoredSet(images.examples, images.results, grouping.groups, threshold)
 
     digests = model.summary.digests
-    known = np.isin(images.fingerprints["digest"], [] if digests is None else digests)
+    known = fingerprints.among(images.fingerprints["digest"], [] if digests is None else digests)
     new = ~np.isin(scored.groups, scored.groups[known])
     return Evaluation(
         model,

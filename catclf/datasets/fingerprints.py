@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from catclf._support.digests import sha256
 from catclf.images.picture import Picture
@@ -51,6 +52,11 @@ def fingerprint(picture: Picture, side: int) -> np.ndarray:
         return np.array([(digest, picture.size, camera, time, *sketches)], FINGERPRINT)
 
     return picture.derived(f"fingerprint {side} {FINGERPRINT.itemsize}", FINGERPRINT, compute)
+
+
+def among(digests: np.ndarray, others: ArrayLike) -> np.ndarray:
+    """By sorting: in NumPy 1, the default way overflows on numbers past 2⁶³."""
+    return np.isin(digests, others, kind="sort")
 
 
 def time_in_name(path: str) -> float:

@@ -5,6 +5,7 @@ import os
 import numpy as np
 
 from catclf.datasets import scenes
+from catclf.datasets.fingerprints import among
 from catclf.datasets.groups import KnownLinks
 from catclf.datasets.samples import Samples
 from catclf.errors import DataError, ModelError, WriteError
@@ -25,7 +26,7 @@ def check_nothing_is_lost(target: str, start: Model | None, digests: np.ndarray 
         return
     if "before" not in old.scores or (start and start.scorer.digest() == scorer.digest()):
         return
-    if old.digests is None or digests is None or not np.isin(old.digests, digests).all():
+    if old.digests is None or digests is None or not among(old.digests, digests).all():
         raise WriteError(
             f"{target}: it holds corrections that this run would lose; "
             f"keep them with --from {target}, save elsewhere with -m, or pass --force"

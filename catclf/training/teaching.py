@@ -12,6 +12,7 @@ import numpy as np
 from catclf._support.progress import Progress
 from catclf.datasets import samples, scenes
 from catclf.datasets.examples import Example
+from catclf.datasets.fingerprints import among
 from catclf.evaluation import ScoredSet
 from catclf.grading.summary import TrainingSummary
 from catclf.images.picture import WHOLE, Picture
@@ -69,7 +70,7 @@ def teach(
     by_fold = [Scorer(own) for own in zip(*folds, strict=True)]
     unseen = fitting.score_held_out(first, by_fold, held_out, progress)
     was_wrong = (np.array([score.z for score in before]) >= 0) != train.y
-    corrected = np.flatnonzero(was_wrong | np.isin(digests, lessons[-1].corrected_earlier))
+    corrected = np.flatnonzero(was_wrong | among(digests, lessons[-1].corrected_earlier))
     learnt = [
         lesson.memory(weight, corrected, crops)
         for lesson, crops in zip(lessons, crops_of(corrected), strict=True)
