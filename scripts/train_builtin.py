@@ -1,4 +1,4 @@
-"""Train the three ready-trained models: `python scripts/train_builtin.py DATA WORK`.
+"""Train `builtin` and `builtin-fast`: `python scripts/train_builtin.py DATA WORK`.
 
 It needs PyTorch, and uses a GPU if there is one. WORK keeps what each part has made, about 6 GB;
 delete a .pickle there to make that part again.
@@ -132,7 +132,6 @@ def main(data, work):
     trial = HeldOut(pictures, large_trial, LARGE_COST)
     large_trial, large = trial.centred(large_trial, large)
     large = with_steps(large, steps=tuple(trial.fit(large_trial, s) for s in LARGE_STEPS))
-    save("builtin-large", trial, large)
     trial = HeldOut(pictures, fast_trial, FAST_COST)
     fast_trial, fast = trial.centred(fast_trial, fast)
     fast = with_steps(fast, steps=tuple(trial.fit(fast_trial, s) for s in FAST_STEPS))

@@ -7,14 +7,14 @@ from catclf.models import file
 from catclf.scoring.rules import Rules, Step
 from catclf.scoring.stages import Stage
 
-READY_TRAINED = {"mobilenet-patches": "builtin-fast", "patches": "builtin-large"}
+READY_TRAINED = {"mobilenet-patches": "builtin-fast", "patches": "builtin"}
 UNSURE = -3, 3.5  # a new model has not learnt from crops, so none may overrule a surer logit
 
 
 def untrained(features: FeatureSet) -> Stage:
     rules = Rules()
     if name := READY_TRAINED.get(features.name):
-        [ready] = file.read(name)[0].stages
+        ready = file.read(name)[0].stages[-1]
         if features.network and not features.network.checkpoint:  # its weights are our own
             features = ready.features
         rules = ready.rules._replace(steps=tuple(map(_as_mean, ready.rules.steps)))

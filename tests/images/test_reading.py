@@ -28,9 +28,7 @@ from support import (
     view,
 )
 
-import catclf
 from catclf import ImageError
-from catclf.inputs.items import to_item
 
 pillow_heif.register_heif_opener()
 
@@ -92,13 +90,9 @@ def test_networks_see_one_picture_too(name, network):
     picture.transpose(STORED[6]).save("turned.tif", exif=exif)
     picture.save("a.heic", quality=100, chroma=444)
     picture.save("a.jpg", quality=100, subsampling=0)
-    upright, turned = probabilities("-m", name, "a.png", "turned.tif")
-    assert turned == upright
-    z, scorer = [], catclf.load(name).scorer
-    for path in "a.png", "a.heic", "a.jpg":
-        with to_item(path, path).still() as read:
-            z.append(scorer.quick_logit(read)[0])
-    assert z[1:] == pytest.approx([z[0]] * 2, abs=0.7)
+    z = logit(probabilities("-m", name, "a.png", "turned.tif", "a.heic", "a.jpg"))
+    assert z[1] == z[0]
+    assert z[2:] == pytest.approx([z[0]] * 2, abs=0.7)
 
 
 def test_a_large_jpeg_decoded_small_gives_the_same_answer(model):
