@@ -22,6 +22,7 @@ parser.add_argument("--only", nargs="+", metavar="JOB", help="run just these fun
 parser.add_argument("--detr", metavar="PYTHON", help="an interpreter with transformers and PyTorch")
 parser.add_argument("--keep", type=Path, help="keep the generated inputs in this folder")
 parser.add_argument("--rounds", type=int, default=3, help="for the long jobs")
+parser.add_argument("--minutes", type=int, default=2, help="for the live cameras, 2 or more")
 arguments = parser.parse_args()
 
 scratch = tempfile.TemporaryDirectory()
@@ -242,6 +243,16 @@ def watch_delay():
     row("`watch`, from a live cat to `arrived`", "", "", result)
 
 
+def watch_cameras():
+    run = Command([sys.executable, HERE / "cameras.py", arguments.data, arguments.minutes]).run()
+    delays, memory = run.json["delays"], run.json["megabytes"]
+    result = f"{statistics.median(delays):.2f} s, and at most {max(delays):.2f}, in {len(delays)}"
+    row("`watch`, four live 720p cameras, to `arrived`", "", "", result)
+    early, late = (statistics.median(part) for part in (memory[1:11], memory[-10:]))
+    growth = f"{late / early:.2f}× the memory of its first ten minutes"
+    row(f"The same, after {arguments.minutes} minutes", f"{late:.0f} MB", f"{early:.0f} MB", growth)
+
+
 def predict_many():
     paths, commands = sorted(map(str, crops(25_000).glob("*/*"))), []
     for count in (100_000, 1000):
@@ -257,6 +268,7 @@ JOBS = [train_course, train_photos, train_crops, train_huge, train_gd, train_aga
 JOBS += [predict_one, predict_large, predict_photos, predict_scenes, predict_frames]
 JOBS += [predict_large_with_network, predict_taught, predict_many, predict_again]
 JOBS += [predict_detr, train_patches, watch_file, watch_busy, watch_long, watch_delay]
+JOBS += [watch_cameras]
 
 WORK.mkdir(exist_ok=True)
 row("Job", "catclf", "Peer", "Result")

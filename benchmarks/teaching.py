@@ -7,10 +7,10 @@ import tempfile
 from pathlib import Path
 
 import catclf
-from catclf.datasets.fingerprints import time_in_name
+from catclf.inputs import dates
 
 DATA, SPLITS, LABELS = Path(sys.argv[1]).resolve(), 5, 40
-FRAMES = sorted(DATA.glob("camera/test/feeder/*/*"), key=lambda path: time_in_name(path.name))
+FRAMES = sorted(DATA.glob("camera/test/feeder/*/*"), key=lambda path: dates.in_name(path.name))
 SCENES = sorted(DATA.glob("scenes/test/*/*"))
 BUILTIN = catclf.load("builtin")
 

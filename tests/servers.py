@@ -1,6 +1,7 @@
-"""Cameras on loopback, and a `catclf watch` that runs beside the test."""
+"""Cameras and a broker on loopback, and a `catclf watch` that runs beside the test."""
 
 import base64
+import getpass
 import hashlib
 import http.server
 import json
@@ -15,6 +16,8 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
 from support import CATCLF, ROOT, need
 
 PASSWORD = "s3cr@t/word"
@@ -132,6 +135,52 @@ def rtsp_camera(port, picture):
         ):
             time.sleep(3)
             yield server
+
+
+def certificate():
+    """One for loopback that nobody has signed, and its key."""
+    need("openssl")
+    subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    files = ["-newkey", "rsa:2048", "-nodes", "-keyout", "key.pem", "-out", "cert.pem"]
+    subprocess.run(["openssl", "req", "-x509", *subject, *files], check=True, capture_output=True)
+    return "cert.pem", "key.pem"
+
+
+@contextmanager
+def broker(port, *settings):
+    """Mosquitto, which remembers nothing from one run to the next."""
+    need("mosquitto")
+    lines = [f"user {getpass.getuser()}", "log_dest none", f"listener {port} 127.0.0.1"]
+    Path("broker.conf").write_text("\n".join([*lines, *(settings or ["allow_anonymous true"]), ""]))
+    with running("mosquitto", "-c", "broker.conf") as server:
+        wait_for(port)
+        yield server
+
+
+class Subscriber:
+    """Hears every topic of a broker, as Home Assistant would."""
+
+    def __init__(self, port):
+        self.heard, ready = [], threading.Event()
+        self.client = Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False)
+        self.client.on_connect = lambda client, *_: client.subscribe("#")
+        self.client.on_subscribe = lambda *_: ready.set()
+        self.client.on_message = lambda _, __, message: self.heard.append(message)
+        self.client.connect("127.0.0.1", port)
+        self.client.loop_start()
+        assert ready.wait(30)
+
+    @property
+    def latest(self):
+        return {message.topic: message.payload for message in self.heard}
+
+    def wait(self, topic, payload=None):
+        """Until that is the topic's latest payload, or until it has any."""
+        for _ in range(600):
+            if topic in self.latest and payload in (None, self.latest[topic]):
+                return self.latest[topic]
+            time.sleep(0.1)
+        raise TimeoutError(self.latest)
 
 
 class Watcher:

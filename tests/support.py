@@ -1,5 +1,6 @@
 """Running the real command line, making small data sets, and reading the docs."""
 
+import io
 import json
 import os
 import re
@@ -11,7 +12,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 from catclf.inputs import items
 
@@ -99,6 +100,25 @@ def scene(size=(320, 240), seed=0):
     """A smooth, colourful picture with no symmetry."""
     coarse = np.random.default_rng(seed).integers(40, 215, (5, 6, 3), np.uint8)
     return Image.fromarray(coarse).resize(size, Image.Resampling.BICUBIC)
+
+
+def shoot(source, path, time, camera="", **more):
+    """A JPEG with that time in its EXIF."""
+    exif = Image.Exif()
+    exif[ExifTags.Base.Model] = camera
+    fields = {"DateTimeOriginal": f"2024:05:01 {time}", **more}
+    exif.get_ifd(ExifTags.IFD.Exif).update({ExifTags.Base[k]: v for k, v in fields.items()})
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    image = source if isinstance(source, Image.Image) else Image.open(source)
+    image.save(path, exif=exif, quality=95)
+
+
+def film(path, frames, rate=2):
+    data = io.BytesIO()
+    for frame in frames:
+        frame.save(data, "JPEG", quality=95)
+    ffmpeg("-f", "mjpeg", "-framerate", rate, "-i", "-", "-c", "copy", path, input=data.getvalue())
+    return path
 
 
 def doc_section(page, title):

@@ -23,11 +23,11 @@ from support import (
 
 import catclf
 from catclf._support.progress import silent
-from catclf.datasets import samples
-from catclf.datasets.fingerprints import time_in_name
+from catclf.datasets import samples, scenes
 from catclf.datasets.groups import known_links
 from catclf.datasets.layouts import discover
 from catclf.features.sets import PIXELS
+from catclf.inputs import dates
 from catclf.training import safeguards
 
 DRAWN_CATS, DRAWN_OTHERS = (sorted(STARTER.glob(f"train/{c}/*"))[::3] for c in ("cat", "noncat"))
@@ -106,10 +106,23 @@ def test_a_fixed_scene_needs_both_classes(side, lacks):
     frames = [f"{number}.png" for number in range(6)]
     doubted = SimpleNamespace(z=0.0)
     images = samples.load(discover(table("a.csv", **{side: frames})).train, PIXELS, silent)
+    facts = scenes.find(images.fingerprints), known_links(images)
     with pytest.raises(catclf.DataError, match=f"all 6 frames like 0.png.* with {lacks}"):
-        safeguards.check_scenes("a.csv", images, known_links(images), [doubted] * 6)
+        safeguards.check_scenes("a.csv", images, *facts, [doubted] * 6)
     sure = SimpleNamespace(z=9 if side == "cats" else -9)
-    safeguards.check_scenes("a.csv", images, known_links(images), [sure] * 6)
+    safeguards.check_scenes("a.csv", images, *facts, [sure] * 6)
+
+
+def test_frames_under_infrared_do_not_stand_for_the_same_scene_by_day():
+    for number, source in enumerate(DRAWN_CATS[:3]):
+        (frame := scene()).paste(Image.open(source).resize((90, 90)), (60 * number, 100))
+        frame.save(f"{number}.png")
+    scene(seed=1).convert("L").save("night.png")
+    cats = [f"{number}.png" for number in range(3)]
+    images = samples.load(discover(table("a.csv", cats, ["night.png"])).train, PIXELS, silent)
+    facts = scenes.find(images.fingerprints), known_links(images)
+    with pytest.raises(catclf.DataError, match="in the same light"):
+        safeguards.check_scenes("a.csv", images, *facts, [SimpleNamespace(z=0.0)] * 4)
 
 
 def test_a_camera_s_cats_alone_are_refused(shared):
@@ -168,7 +181,7 @@ def test_builtin_learns_its_own_mistakes_and_forgets_little(shared, network):
 
 def test_a_feeder_is_taught_from_its_doubtful_frames_and_a_few_empty_ones(shared, network):
     network("patches")
-    frames = sorted(shared.glob("camera/test/feeder/*/*"), key=lambda p: time_in_name(p.name))
+    frames = sorted(shared.glob("camera/test/feeder/*/*"), key=lambda p: dates.in_name(p.name))
     seen, rest, builtin = frames[:189], frames[189:], catclf.load("builtin")
 
     def mistakes(model):

@@ -74,3 +74,7 @@ def without_secrets(message: str, arguments: list[str]) -> str:
             for quoted in address, repr(address)[1:-1]:
                 message = message.replace(quoted, safe_name(address))
     return re.sub(r"://\S*@", "://", message)
+
+
+def untrusted(why: str) -> str:
+    return f"its certificate was rejected ({why.rstrip('.')}); name one to trust in SSL_CERT_FILE"

@@ -14,6 +14,7 @@ from catclf.errors import CatclfError, OptionError, cause
 
 if TYPE_CHECKING:
     from catclf.grading.verdict import Verdict
+    from catclf.scoring.area import Area
 
 DEFAULT_MODEL = "catclf.h5"
 
@@ -51,6 +52,18 @@ Cats = Annotated[
 ]
 Report = Annotated[str | None, Option(metavar="FILE.html", help="Also write a one-page report.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Csv = Annotated[bool, Option("--csv", help="Print a table, for a spreadsheet.")]
+Zone = Annotated[
+    list[str] | None,
+    Option(
+        metavar="BOX",
+        help="Look only at this part: left,top,right,bottom, each from 0 to 1. "
+        "The lower half is 0,0.5,1,1.",
+    ),
+]
+Ignore = Annotated[
+    list[str] | None, Option(metavar="BOX", help="Never count a cat in this part. Repeatable.")
+]
 
 
 def _show_version(asked: bool) -> None:
@@ -163,6 +176,8 @@ def predict(
     ] = None,
     model: ModelPath = DEFAULT_MODEL,
     threshold: Threshold = 0.5,
+    zone: Zone = None,
+    ignore: Ignore = None,
     only: Annotated[
         Literal["cat", "non-cat"] | None, Option(help="Print just the paths with this label.")
     ] = None,
@@ -176,7 +191,7 @@ def predict(
         str | None, Option(metavar="FILE|-", help="Read more inputs from a list, one a line.")
     ] = None,
     json: Json = False,
-    csv: Annotated[bool, Option("--csv", help="Print a table, for a spreadsheet.")] = False,
+    csv: Csv = False,
     copy_to: Annotated[
         str | None, Option(metavar="DIR", help="Copy the cats, or what --only selects, there.")
     ] = None,
@@ -194,44 +209,74 @@ def predict(
         raise OptionError("nothing to predict; pass an image, a folder, - or --files-from")
     if [*inputs, files_from].count(predicting.STDIN) > 1:
         raise OptionError("stdin can be read only once; pass - just once")
-    if csv and json:
-        raise OptionError("--csv and --json do not go together; choose one")
+    style = _style(json, csv)
     if copy_to is not None and predicting.STDIN in inputs:
         raise OptionError("--copy-to needs files, not stdin; save the picture first")
-    style = "none" if quiet else "json" if json else "csv" if csv else "text"
-    job = predicting.Job(model, threshold, style, only, null, copy_to, report)
+    style, area = "none" if quiet else style, _area(zone, ignore)
+    job = predicting.Job(model, threshold, style, only, null, copy_to, report, area)
     raise typer.Exit(job.run(catclf.load(model), inputs, files_from))
 
 
 @app.command(
     epilog="\b\nExamples:\n  catclf watch -m builtin porch.mp4\n"
-    "  catclf watch -m builtin rtsp://admin@camera.local/stream --save visits/"
+    "  catclf watch -m builtin rtsp://admin@camera.local/stream --save visits/\n"
+    "  catclf watch -m builtin rtsp://admin@camera.local/stream --mqtt mqtt://catclf@home.local\n"
+    "  catclf watch -m builtin /media/card --csv > visits.csv"
 )
 def watch(
     sources: Annotated[
         list[str],
         Argument(
-            metavar="SOURCE...", help="Clips, folders, rtsp:// or http:// cameras, devices, or -."
+            metavar="SOURCE...",
+            help="Cameras (rtsp://, http:// or a device), clips, photos, folders, or - for stdin.",
         ),
     ],
     model: ModelPath = DEFAULT_MODEL,
     threshold: Threshold = 0.5,
+    zone: Zone = None,
+    ignore: Ignore = None,
     gap: Annotated[
-        float, Option(metavar="SECONDS", help="A visit ends after this long with no cat.")
-    ] = 5,
+        float | None,
+        Option(
+            metavar="SECONDS",
+            help="A visit ends after this long with no cat. [default: 5, or 60 between photos]",
+        ),
+    ] = None,
     save: Annotated[
-        str | None, Option(metavar="DIR", help="Keep each visit's best frame there.")
+        str | None, Option(metavar="DIR", help="Save each visit's best frame in this folder.")
+    ] = None,
+    collect: Annotated[
+        str | None,
+        Option(metavar="DIR", help="Save frames with and without cats there, to teach a model."),
+    ] = None,
+    mqtt: Annotated[
+        str | None,
+        Option(metavar="URL", help="Send visits to this MQTT broker, for Home Assistant."),
+    ] = None,
+    name: Annotated[
+        list[str] | None,
+        Option(
+            "--name", metavar="NAME", help="The source's name in MQTT. Give one for each source."
+        ),
     ] = None,
     json: Json = False,
+    csv: Csv = False,
 ) -> None:
     """Print when a cat arrives, and when it has left."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from catclf.cli import watch as command
+    from dataclasses import replace
+
+    from catclf.cli.watch import Job
     from catclf.watching import Watch
 
     if sources.count("-") > 1:
         raise OptionError("stdin can be read only once; pass - just once")
-    raise typer.Exit(command.run(Watch(catclf.load(model), threshold, gap), sources, save, json))
+    if name and mqtt is None:
+        raise OptionError("--name applies only with --mqtt; add that, or drop it")
+    style, area = _style(json, csv), _area(zone, ignore)
+    scorer, outputs = replace(catclf.load(model).scorer, area=area), filter(None, (save, collect))
+    watching = Watch(scorer, sources, threshold, gap, list(outputs))
+    raise typer.Exit(Job(watching, style, save, collect, mqtt, name or []).run())
 
 
 @app.command(epilog="\b\nExample:\n  catclf evaluate data/ --threshold 0.9")
@@ -273,6 +318,22 @@ def info(model: ModelPath = DEFAULT_MODEL, json: Json = False) -> None:
         console.show_json(json_output.model_json(loaded, model))
     else:
         _summarise(text.model_text(loaded, model), loaded.verdict)
+
+
+def _style(json: bool, csv: bool) -> str:
+    if csv and json:
+        raise OptionError("--csv and --json do not go together; choose one")
+    return "json" if json else "csv" if csv else "text"
+
+
+def _area(zones: list[str] | None, ignore: list[str] | None) -> "Area":
+    from catclf.scoring import area
+
+    if zones and zones[1:]:
+        raise OptionError(
+            "--zone can be given only once; take one box round them, and add --ignore"
+        )
+    return area.parse(zones[0] if zones else None, ignore or ())
 
 
 def _summarise(lines: list[str], verdict: "Verdict") -> None:

@@ -62,6 +62,11 @@ def show_json(value: dict[str, Any], end: str = "\n") -> None:
     write((json.dumps(value) + end).encode())
 
 
+def show_row(row: str) -> None:
+    """Of a table. Only a terminal gets escapes in place of a name's own bytes."""
+    write((printable(row).encode() if on_terminal(sys.stdout) else os.fsencode(row)) + b"\n")
+
+
 def coloured(text: str, colour: str) -> str:
     unwanted = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
     plain = unwanted or not on_terminal(sys.stdout)

@@ -4,11 +4,11 @@ import os
 import stat
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, tee
 from typing import TYPE_CHECKING
 
-from catclf._support.escaping import printable, printable_path
+from catclf._support.escaping import printable_path
 from catclf._support.progress import silent
 from catclf._support.words import count
 from catclf.cli import console, file_lists
@@ -17,6 +17,7 @@ from catclf.features import networks
 from catclf.inputs.items import Item, find_items, stream_item
 from catclf.models.model import Model, Prediction, check_threshold
 from catclf.report import records
+from catclf.scoring.area import Area
 
 if TYPE_CHECKING:
     from catclf.report.review import Review
@@ -34,6 +35,7 @@ class Job:
     null: bool
     copy_to: str | None
     report: str | None
+    area: Area
 
     def run(self, model: Model, names: list[str], files_from: str | None) -> int:
         """Answer every input, and give the exit status."""
@@ -52,7 +54,8 @@ class Job:
         with (console.progress if unseen else silent)("Images", None) as tick:
             for arrived in self._item_runs(names, files_from, album):
                 items, again = tee(arrived) if album else (arrived, None)
-                for answer in model.predict_each(items, self.threshold):
+                zone, ignore = self.area
+                for answer in model.predict_each(items, self.threshold, zone=zone, ignore=ignore):
                     self._print(answer)
                     failed |= isinstance(answer, ImageError)
                     any_cat |= isinstance(answer, Prediction) and answer.label == "cat"
@@ -75,7 +78,7 @@ class Job:
         from catclf.report import pages, review
 
         pages.check_target(self.report, self.model_name)
-        return review.Review(self.model_name, model.scorer, self.threshold)
+        return review.Review(self.model_name, replace(model.scorer, area=self.area), self.threshold)
 
     def _album(self, names: list[str]) -> "Album | None":
         if self.copy_to is None:
@@ -91,9 +94,10 @@ class Job:
         self, names: list[str], files_from: str | None, album: "Album | None"
     ) -> Iterator[Iterator[Item]]:
         """Runs of items. Each is answered before the next read, which may wait for hours."""
+        avoid = [self.copy_to] if self.copy_to else []
 
         def found(run: Iterable[str]) -> Iterator[Item]:
-            return find_items((n for n in run if not (album and album.holds(n))), self.copy_to)
+            return find_items((n for n in run if not (album and album.holds(n))), avoid)
 
         for is_stdin, run in groupby(names, STDIN.__eq__):
             yield iter([stream_item(console.stdin(), STDIN)]) if is_stdin else found(run)
@@ -109,8 +113,7 @@ class Job:
         if self.style == "json":
             console.show_json(records.as_json(answer), end)
         elif self.style == "csv":
-            row, shown = records.as_csv(answer), console.on_terminal(sys.stdout)
-            console.write((printable(row).encode() if shown else os.fsencode(row)) + b"\n")
+            console.show_row(records.as_csv(answer))
         elif self.style == "text" and isinstance(answer, Prediction):
             label = console.coloured("cat", "green") if answer.label == "cat" else answer.label
             start = "" if self.only else f"{label}\t{answer.probability:.4f}\t"

@@ -1,10 +1,8 @@
 """What tells one picture from another, and when it was taken."""
 
 import math
-import os
-import re
 import zlib
-from contextlib import suppress
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 import numpy as np
@@ -12,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from catclf._support.digests import sha256
 from catclf.images.picture import Picture
+from catclf.inputs import dates
 
 SKETCH = 16  # mean colours a side
 FINGERPRINT = np.dtype(
@@ -24,13 +23,6 @@ FINGERPRINT = np.dtype(
         ("stripped", "u1", SKETCH * SKETCH * 3),  # resizing often drops a profile or orientation
     ]
 )
-# 2024-09-17T05_00_30, 20240917_050030 or 2024-09-17 at 5.00.30 AM; or seconds since 1970.
-DATE = r"((?:19|20)\d\d)[-_.]?([01]\d)[-_.]?([0-3]\d)"
-CLOCK = (
-    r"(?:[-_.Tt, ]{0,2}| at | um | à )([0-2]\d|\d(?=\D))[-_.:h ]?([0-5]\d)(?:[-_.:m ]?([0-5]\d))?"
-)
-NAMED_TIME = re.compile(rf"(?<!\d){DATE}{CLOCK}(?:[\s_-]?([AaPp])\.?[Mm](?![A-Za-z]))?")
-EPOCH = re.compile(r"(?<![^\W_])(1[3-9]\d{8})(?:\d{3})?(?![^\W_])")
 
 
 def fingerprint(picture: Picture, side: int) -> np.ndarray:
@@ -47,7 +39,7 @@ def fingerprint(picture: Picture, side: int) -> np.ndarray:
         digest = int.from_bytes(sha256(view.tobytes())[:8])
         shown, shot = sketch(view), picture.stored.shot()
         camera = zlib.crc32(shot.camera.encode(errors="replace")) if shot else 0
-        time = shot.time.replace(tzinfo=UTC).timestamp() if shot else math.nan
+        time = _seconds(shot.time if shot else None)
         sketches = shown, shown if stripped is None else sketch(stripped)
         return np.array([(digest, picture.size, camera, time, *sketches)], FINGERPRINT)
 
@@ -59,13 +51,12 @@ def among(digests: np.ndarray, others: ArrayLike) -> np.ndarray:
     return np.isin(digests, others, kind="sort")
 
 
-def time_in_name(path: str) -> float:
-    """Or NaN. A file's own date is no guide: copying a folder gives all its files one."""
-    name = os.path.basename(path)
-    for match in NAMED_TIME.finditer(name):
-        year, month, day, hour, minute, second = map(int, match.groups("0")[:6])
-        if match[7] and hour <= 12:
-            hour = hour % 12 + 12 * (match[7] in "Pp")
-        with suppress(ValueError):
-            return datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp()
-    return float(epoch[1]) if (epoch := EPOCH.search(name)) else math.nan
+def date_by_name(fingerprints: np.ndarray, paths: Sequence[str]) -> None:
+    """Fill in each time that the picture itself does not give."""
+    for index in np.flatnonzero(np.isnan(fingerprints["time"])).tolist():
+        fingerprints["time"][index] = _seconds(dates.in_name(paths[index]))
+
+
+def _seconds(time: datetime | None) -> float:
+    """As the camera's clock showed it, so that no machine's time zone plays a part."""
+    return time.replace(tzinfo=UTC).timestamp() if time else math.nan

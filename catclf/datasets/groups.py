@@ -31,9 +31,7 @@ def known_links(*parts: Samples[Any]) -> KnownLinks:
     examples = [example for part in parts for example in part.examples]
     each = [part.fingerprints for part in parts]
     prints = np.concatenate(each) if parts[1:] else each[0]
-    for index in np.flatnonzero(np.isnan(prints["time"])).tolist():
-        if examples[index].fetch is None:
-            prints["time"][index] = fingerprints.time_in_name(examples[index].path)
+    fingerprints.date_by_name(prints, ["" if e.fetch else e.path for e in examples])
 
     leaders: dict[str, int] = {}
     grouped = [(i, leaders.setdefault(e.group, i)) for i, e in enumerate(examples) if e.group]

@@ -10,6 +10,7 @@ from catclf.maths.clusters import components
 PROOF, MEMBER = 0.45, 0.25
 MIN_FRAMES = 3  # fewer are not a camera, but a photo that was taken twice
 CLEAR_EDGE = 4  # levels from one cell to the next. A stronger edge counts for no more
+MIN_COLOUR = 3  # levels between a cell's channels
 BLOCK = 1024
 
 
@@ -23,24 +24,26 @@ def edges(fingerprints: np.ndarray) -> np.ndarray:
 
 def find(fingerprints: np.ndarray) -> list[np.ndarray]:
     """The indices of each scene's frames. A scene by day and by night may count as two."""
-    cores, labels = (_linked(fingerprints, likeness) for likeness in (PROOF, MEMBER))
-    proven = np.bincount(cores)[cores] >= MIN_FRAMES
-    return [np.flatnonzero(labels == label) for label in sorted(set(labels[proven].tolist()))]
-
-
-def by_size(fingerprints: np.ndarray) -> np.ndarray:
-    """Whether each picture has the size of a scene's frames, as one does whose cat hides it."""
-    sizes = {tuple(fingerprints["size"][frames[0]].tolist()) for frames in find(fingerprints)}
-    return np.array([tuple(size) in sizes for size in fingerprints["size"].tolist()])
-
-
-def _linked(fingerprints: np.ndarray, likeness: float) -> np.ndarray:
-    """A number for each picture, shared by those of its size that chain to it."""
-    vectors, labels = edges(fingerprints), np.arange(len(fingerprints))
+    vectors, cores = edges(fingerprints), np.arange(len(fingerprints))
+    labels = cores.copy()
     sizes = np.unique(fingerprints["size"], axis=0, return_inverse=True)[1].ravel()
     for size in np.flatnonzero(np.bincount(sizes) >= MIN_FRAMES):
         own = np.flatnonzero(sizes == size)
         for block in np.array_split(own, len(own) // BLOCK + 1):
-            first, second = np.nonzero(vectors[block] @ vectors[own].T > likeness)
-            labels = components(labels, block[first], own[second])
-    return labels
+            first, second = np.nonzero((likeness := vectors[block] @ vectors[own].T) > MEMBER)
+            pairs = np.array([block[first], own[second]])
+            labels = components(labels, *pairs)
+            cores = components(cores, *pairs[:, likeness[first, second] > PROOF])
+    proven = np.bincount(cores)[cores] >= MIN_FRAMES
+    return [np.flatnonzero(labels == label) for label in sorted(set(labels[proven].tolist()))]
+
+
+def may_show(fingerprints: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    """Which pictures could be of that scene, with a near cat hiding it.
+
+    They have its size, and are in colour if it is, or grey, as under infrared, if it is.
+    """
+    colours = fingerprints["sketch"].reshape(len(fingerprints), -1, 3)
+    is_grey = np.ptp(colours, axis=2).mean(axis=1) < MIN_COLOUR
+    has_size = (fingerprints["size"] == fingerprints["size"][frames[0]]).all(axis=1)
+    return np.asarray(has_size & np.isin(is_grey, is_grey[frames]))

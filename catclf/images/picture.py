@@ -1,6 +1,7 @@
 """An upright picture, and views of all or part of it."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
-from PIL import Image
+from PIL import Image, ImageStat
 
 from catclf.images import colour
 
@@ -83,6 +84,26 @@ class Picture:
         """All of it, upright and in sRGB."""
         return colour.to_srgb(self._raster(1)[0], self.stored.profile)
 
+    def part(self, zone: Box, hidden: Sequence[Box]) -> "Picture":
+        """That zone as a picture of its own, with those boxes painted in the rest's mean colour."""
+
+        def decode(reduction: int) -> tuple[Image.Image, tuple[float, float]]:
+            image, (x, y, w, h) = self._raster(reduction)
+
+            def corners(box: Box) -> tuple[int, int, int, int]:
+                left, top = int(x + box[0] * w + 1e-6), int(y + box[1] * h + 1e-6)
+                right, bottom = (math.ceil(e - 1e-6) for e in (x + box[2] * w, y + box[3] * h))
+                return left, top, max(right, left + 1), max(bottom, top + 1)
+
+            if hidden:
+                image = _painted(image, list(map(corners, hidden)), corners(zone))
+            part = image if zone == WHOLE else image.crop(corners(zone))
+            return part, part.size
+
+        (width, height), (left, top, right, bottom) = self.size, zone
+        size = max(1, round(width * (right - left))), max(1, round(height * (bottom - top)))
+        return Picture(StoredImage(size, decode, self.stored.reducible, 1, self.stored.profile))
+
     def stripped_view(self, side: int) -> np.ndarray | None:
         """What a copy shows that has lost its orientation and profile, if that differs."""
         if (orientation := self.stored.orientation) not in TRANSPOSES and not self.stored.profile:
@@ -122,3 +143,16 @@ class Picture:
             top = image.height - height if orientation in (3, 4, 7, 8) else 0
             self._rasters[reduction] = image, (left, top, width, height)
         return self._rasters[reduction]
+
+
+def _painted(
+    image: Image.Image, boxes: list[tuple[int, int, int, int]], zone: tuple[int, int, int, int]
+) -> Image.Image:
+    painted, shown = image.copy(), Image.new("1", image.size, 1)
+    for box in boxes:
+        shown.paste(0, box)
+    samples = (own.crop(zone).resize((64, 64), Image.Resampling.NEAREST) for own in (image, shown))
+    colour = tuple(map(round, ImageStat.Stat(*samples).mean))
+    for box in boxes:
+        painted.paste(colour, box)
+    return painted

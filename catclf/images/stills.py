@@ -1,6 +1,7 @@
 """Still pictures, decoded by Pillow."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from importlib import import_module
@@ -97,7 +98,10 @@ def read_shot(metadata: Callable[[], Image.Exif]) -> Shot | None:
         fields = dict(exif) | exif.get_ifd(ExifTags.IFD.Exif)
         time = fields.get(tags.DateTimeOriginal) or fields[tags.DateTimeDigitized]
         camera = [fields.get(tag, "") for tag in (tags.Make, tags.Model, tags.BodySerialNumber)]
-        return Shot("".join(camera), datetime.strptime(time[:19], "%Y:%m:%d %H:%M:%S"))
+        taken = datetime.strptime(time[:19], "%Y:%m:%d %H:%M:%S")
+        with suppress(KeyError, ValueError):  # cameras that know no time zone may write spaces
+            taken = datetime.fromisoformat(f"{taken}{fields[tags.OffsetTimeOriginal][:6]}")
+        return Shot("".join(camera), taken)
     except Exception:  # absent or broken metadata does not spoil the picture
         return None
 

@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from catclf.errors import ImageError, cause
@@ -41,14 +41,15 @@ def entries(folder: str) -> Iterator[tuple[str, bool]]:
             yield path, True
 
 
-def walk(root: str, avoid: str | None = None) -> Iterator[str | ImageError]:
+def walk(root: str, avoid: Iterable[str] = ()) -> Iterator[str | ImageError]:
     """Every image below `root`, depth first, and an error for each folder that cannot be listed.
 
-    Links are followed. No folder is entered twice, nor `avoid`, nor one that holds `root`.
+    Links are followed. No folder is entered twice, nor one to `avoid`, nor one that holds `root`.
     """
     above = [*Path(os.path.realpath(root)).parents, *Path(os.path.abspath(root)).parents]
-    seen = {os.path.realpath(folder) for folder in above} - {os.path.realpath(root)}
-    seen |= {os.path.realpath(avoid)} if avoid else set()
+    seen = {os.path.realpath(folder) for folder in [*above, *map(Path, avoid)]} - {
+        os.path.realpath(root)
+    }
     stack = [(root, iter([(root, True)]))]
     while stack:
         folder, listing = stack[-1]

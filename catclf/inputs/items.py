@@ -5,9 +5,9 @@ import math
 import os
 import re
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from typing import IO, TYPE_CHECKING
@@ -63,7 +63,7 @@ class Item:
             if not isinstance(media, Picture):
                 reason = "a clip, whose label may not hold for each frame"
                 raise ImageError(
-                    self.name, f"{reason}; give a `time` in a table, or use `watch --save`"
+                    self.name, f"{reason}; give a `time` in a table, or use `watch --collect`"
                 )
             yield media
 
@@ -92,6 +92,19 @@ class Item:
                         before, digest = stamp(file), files.digest(file, self.name)
                         media.cached = _array_cache(cache, digest, lambda: stamp(file) == before)
                     yield media if isinstance(media, Picture) else self._clip_or_frame(media)
+
+    def reopening(self) -> Picture:
+        """A photo that holds no file open, and is read again for each decoding."""
+
+        def decode(reduction: int) -> tuple[Image.Image, tuple[float, float]]:
+            with self.still() as picture:
+                return picture.stored.decode(reduction)
+
+        def read() -> StoredImage:
+            with self.still() as picture:
+                return replace(picture.stored, decode=decode)
+
+        return Picture(read)
 
     def _clip_or_frame(self, clip: Clip) -> Picture | Clip:
         if (time := self.time) is None:
@@ -123,7 +136,7 @@ def stream_item(file: IO[bytes], name: str, head: bytes = b"") -> Item:
     return Item(name, partial(files.read_limited, file, name, head))
 
 
-def find_items(names: Iterable[str], avoid: str | None = None) -> Iterator[Item]:
+def find_items(names: Iterable[str], avoid: Sequence[str] = ()) -> Iterator[Item]:
     """These files, and the images in these folders, except those under `avoid`."""
     for name in names:
         if re.match(r"\w{2,}://", name) and not os.path.lexists(name):

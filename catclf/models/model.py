@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple, Self, cast
 
@@ -15,10 +16,11 @@ from catclf.features.sets import FeatureSet
 from catclf.grading import verdict
 from catclf.grading.summary import TrainingSummary
 from catclf.images.picture import Box
-from catclf.inputs import items
+from catclf.inputs import dates, items
 from catclf.maths.metrics import THRESHOLD, Metrics
 from catclf.models import file
-from catclf.scoring import regions
+from catclf.scoring import area, regions
+from catclf.scoring.area import BoxInput
 from catclf.scoring.stages import Scorer
 
 Label = Literal["cat", "non-cat"]
@@ -35,6 +37,7 @@ class Prediction(_Columns):
 
     box: Box | None = None  # round the cat, if there is one and the model can place it
     time: float | None = None  # for a clip, the seconds into it of its best frame
+    taken: datetime | None = None
 
     def __new__(
         cls,
@@ -43,19 +46,19 @@ class Prediction(_Columns):
         path: str | None,
         box: Box | None = None,
         time: float | None = None,
+        taken: datetime | None = None,
     ) -> Self:
         self = super().__new__(cls, label, probability, path)
-        self.box, self.time = box, time
+        self.box, self.time, self.taken = box, time, taken
         return self
 
     def _replace(self, **changes: Any) -> Self:
-        fields: dict[str, Any] = self._asdict() | {"box": self.box, "time": self.time}
-        return type(self)(**fields | changes)
+        return type(self)(**self._asdict() | vars(self) | changes)
 
     __replace__ = _replace
 
     def __repr__(self) -> str:
-        return f"{super().__repr__()[:-1]}, box={self.box}, time={self.time})"
+        return f"{super().__repr__()[:-1]}, box={self.box}, time={self.time}, taken={self.taken!r})"
 
 
 def label_of(is_cat: bool) -> Label:
@@ -102,7 +105,12 @@ class Model:
         return verdict.grade_training(self.summary, self.features.name)
 
     def predict(
-        self, images: items.ImageInput | Iterable[items.ImageInput], threshold: float = THRESHOLD
+        self,
+        images: items.ImageInput | Iterable[items.ImageInput],
+        threshold: float = THRESHOLD,
+        *,
+        zone: BoxInput | None = None,
+        ignore: Iterable[BoxInput] = (),
     ) -> list[Prediction]:
         """One answer for each path, file, Pillow image or array. A bad one raises ImageError."""
         one_array = isinstance(images, np.ndarray) and images.ndim != 4
@@ -110,28 +118,34 @@ class Model:
         single = one_array or one_file or not isinstance(images, Iterable)
         batch = cast("Iterable[items.ImageInput]", [images] if single else images)
         answers = []
-        for answer in self.predict_each(batch, threshold):
+        for answer in self.predict_each(batch, threshold, zone=zone, ignore=ignore):
             if isinstance(answer, ImageError):
                 raise answer
             answers.append(answer)
         return answers
 
     def predict_each(
-        self, images: Iterable[items.ImageInput | items.Item], threshold: float = THRESHOLD
+        self,
+        images: Iterable[items.ImageInput | items.Item],
+        threshold: float = THRESHOLD,
+        *,
+        zone: BoxInput | None = None,
+        ignore: Iterable[BoxInput] = (),
     ) -> Iterator[Prediction | ImageError]:
         """Stream answers in order. A bad image gives its error in its place, unraised."""
         check_threshold(threshold)
-        cache = AnswerCache(self.scorer, threshold)
+        cache = AnswerCache(replace(self.scorer, area=area.parse(zone, ignore)), threshold)
 
         def answer(item: items.Item) -> Prediction | ImageError:
             try:
-                score = cache.score(item)
+                score, recorded = cache.answer(item)
             except ImageError as error:
                 return error.without_traceback()
             p = score.probability
             path, is_cat = item.name if item.named else None, p >= threshold
             box = regions.rounded(score.box) if is_cat and score.box else None
-            return Prediction(label_of(is_cat), p, path, box, score.time and round(score.time, 3))
+            time, taken = score.time and round(score.time, 3), recorded or dates.in_name(path or "")
+            return Prediction(label_of(is_cat), p, path, box, time, taken)
 
         queued = (items.to_item(image, f"image {index}") for index, image in enumerate(images))
 

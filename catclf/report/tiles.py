@@ -60,8 +60,7 @@ def read(answer: Prediction) -> File | None:
             key = sha256(b"%d " % os.path.getsize(path), file.read(1 << 16)).hex()[:16]
     except (CatclfError, OSError):
         return None
-    if np.isnan(fingerprint["time"]).all():
-        fingerprint["time"] = fingerprints.time_in_name(path)
+    fingerprints.date_by_name(fingerprint, [path])
     return File(answer, thumbnail, fingerprint, key)
 
 

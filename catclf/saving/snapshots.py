@@ -3,14 +3,16 @@
 import io
 import os
 import re
+from datetime import datetime
 from pathlib import Path
 
 from catclf._support import atomic
 from catclf._support.progress import log
 from catclf.errors import WriteError
+from catclf.images.picture import Picture
 from catclf.video.evidence import ScoredPicture
 from catclf.video.visits import Visit
-from catclf.watching import VisitEvent
+from catclf.watching.messages import VisitEvent
 
 
 class Snapshots:
@@ -25,12 +27,12 @@ class Snapshots:
         path, kept = self._open.pop(record.event.visit, (None, None))
         if kept is best:
             return path
-        best.picture.whole().save(jpeg := io.BytesIO(), "JPEG", quality=92)
+        name = stem(record.source, record.event.time, record.event.clock) + ".jpg"
         try:
             if path and os.path.exists(path):
-                atomic.write(path, jpeg.getvalue())
+                atomic.write(path, jpeg(best.picture))
             else:
-                path = atomic.write_new(os.path.join(self._folder, _name(record)), jpeg.getvalue())
+                path = atomic.write_new(os.path.join(self._folder, name), jpeg(best.picture))
         except WriteError as error:  # a full disk must not silence the alert
             log.warning("%s", error)
         if path and record.event.kind == "arrived":
@@ -38,10 +40,18 @@ class Snapshots:
         return path
 
 
-def _name(record: VisitEvent) -> str:
-    source = record.source.name
-    label = source.partition("://")[2] or Path(source).stem
-    hours, seconds = divmod(int(record.event.time), 3600)
+def jpeg(picture: Picture) -> bytes:
+    picture.whole().save(file := io.BytesIO(), "JPEG", quality=92)
+    return file.getvalue()
+
+
+def label(source: str) -> str:
+    """A camera's name without its scheme, or a file's without its folder and suffix."""
+    return source.partition("://")[2] or Path(source).stem
+
+
+def stem(source: str, time: float, clock: datetime | None) -> str:
+    hours, seconds = divmod(int(time), 3600)
     offset = f"{hours}h{seconds // 60:02}m{seconds % 60:02}s"
-    when = f"{record.event.clock:%Y-%m-%dT%H-%M-%S}" if record.event.clock else offset
-    return "_".join(filter(None, [re.sub(r"[^\w.]+", "-", label)[:100].strip("-."), when])) + ".jpg"
+    when = f"{clock:%Y-%m-%dT%H-%M-%S}" if clock else offset
+    return "_".join(filter(None, [re.sub(r"[^\w.]+", "-", label(source))[:100].strip("-."), when]))

@@ -26,23 +26,29 @@ def around_peak(scores: np.ndarray, top: float, min_score: float = -np.inf, reac
     A chain's steps are at most `reach` cells, so a look-alike across the room is left out.
     """
     hot = scores >= max(scores.max() - top * np.ptp(scores), min_score)
-    (m, n), joined = scores.shape, np.zeros(scores.shape, bool)
-    joined.flat[scores.argmax()] = True
-    down, across = _neighbours(m, reach), _neighbours(n, reach)
-    while (touching := hot & ~joined & (down @ joined @ across > 0)).any():
-        joined |= touching
+    (m, n), peak = scores.shape, np.zeros(scores.shape, bool)
+    peak.flat[scores.argmax()] = True
+    joined = joined_to(peak, hot, reach)
     rows, columns = (np.flatnonzero(joined.any(axis)).tolist() for axis in (1, 0))
     return columns[0] / n, rows[0] / m, (columns[-1] + 1) / n, (rows[-1] + 1) / m
 
 
-def above_scenery(scores: np.ndarray) -> np.ndarray:
+def joined_to(start: np.ndarray, allowed: np.ndarray, reach: int = 1) -> np.ndarray:
+    """These cells, and the allowed ones that chain to them."""
+    joined, (down, across) = start.copy(), (neighbours(n, reach) for n in start.shape)
+    while (touching := allowed & ~joined & (down @ joined @ across > 0)).any():
+        joined |= touching
+    return joined
+
+
+def above_background(scores: np.ndarray) -> np.ndarray:
     """With a floor at the usual negative score. Seen from the lowest, a faint peak has no edge."""
-    scenery = scores[scores < 0]
-    return scores.clip(np.median(scenery)) if scenery.size else scores
+    background = scores[scores < 0]
+    return scores.clip(np.median(background)) if background.size else scores
 
 
 @cache
-def _neighbours(n: int, reach: int) -> np.ndarray:
+def neighbours(n: int, reach: int) -> np.ndarray:
     """1 where two of n cells in a line are at most `reach` apart."""
     return np.tri(n, k=reach, dtype=np.float32) - np.tri(n, k=-reach - 1, dtype=np.float32)
 
@@ -73,12 +79,23 @@ def relative(box: Box, crop: Box) -> Box:
     return (box[0] - x) / wide, (box[1] - y) / high, (box[2] - x) / wide, (box[3] - y) / high
 
 
+def enlarged(box: Box, factor: float) -> Box:
+    """About its middle, and cut to the picture."""
+    left, top, right, bottom = box
+    x, y = (right - left) * (factor - 1) / 2, (bottom - top) * (factor - 1) / 2
+    return max(0, left - x), max(0, top - y), min(1, right + x), min(1, bottom + y)
+
+
+def cells_in(box: Box, shape: tuple[int, ...]) -> np.ndarray:
+    """Which cells of a map have their middles in this box."""
+    y, x = ((np.arange(n) + 0.5) / n for n in shape)
+    left, top, right, bottom = box
+    return np.outer((top < y) & (y < bottom), (left < x) & (x < right))
+
+
 def without(scores: np.ndarray, box: Box) -> np.ndarray:
     """The map with the cells in this box brought down to its lowest score."""
-    y, x = ((np.arange(n) + 0.5) / n for n in scores.shape)
-    left, top, right, bottom = box
-    inside = np.outer((top < y) & (y < bottom), (left < x) & (x < right))
-    return np.where(inside, scores.min(), scores)
+    return np.where(cells_in(box, scores.shape), scores.min(), scores)
 
 
 def pixels(box: Box, size: tuple[int, int]) -> tuple[float, float]:

@@ -14,6 +14,7 @@ from catclf.images.picture import WHOLE, Box, Picture
 from catclf.maths import patches
 from catclf.maths.logistic import sigmoid
 from catclf.scoring import regions
+from catclf.scoring.area import Area
 from catclf.scoring.rules import MAX_ITEMS, Rules, Step, to_json
 
 Size = tuple[int, int]  # width and height
@@ -100,7 +101,7 @@ class Stage:
         to that of three. So a further one fades in as a picture grows, and no size is a cliff.
         """
         count = min(max(1, step.places * detail(last.crop, picture.size)), MAX_ITEMS)
-        cells, looks, size = regions.above_scenery(last.cells), [], picture.size
+        cells, looks, size = regions.above_background(last.cells), [], picture.size
         view = replace(self, features=self.features.for_crops).view
         least = max(step.min_share * min(regions.pixels(last.crop, size)), step.min_pixels)
         for _ in range(math.ceil(count)):
@@ -117,9 +118,11 @@ class Stage:
 @dataclass(frozen=True, eq=False)
 class Scorer:
     stages: tuple[Stage, ...]
+    area: Area = field(default_factory=Area)
 
     def score(self, picture: Picture) -> Score:
-        return self.looks(picture)[-1][-1].score
+        score = self.looks(self.area.of(picture))[-1][-1].score
+        return score._replace(box=score.box and regions.within(self.area.zone, score.box))
 
     def looks(self, picture: Picture) -> list[list[Look]]:
         """Of each stage that the picture reaches."""
@@ -132,13 +135,14 @@ class Scorer:
 
     def quick_logit(self, picture: Picture) -> tuple[float, bool]:
         """The logit of the first look, and whether that is the answer."""
+        picture = self.area.of(picture)
         z = self.stages[0].first_look(picture).score.z
         return z, self.stages[0].is_final(z, picture.size)
 
     def digest(self) -> bytes:
         """Of all that decides a picture's score."""
         parts = [(s.features.version, s.w.tolist(), s.b, to_json(s.rules)) for s in self.stages]
-        return sha256(repr(parts).encode())
+        return sha256(repr([parts, self.area]).encode())
 
 
 def detail(crop: Box, size: Size) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from catclf._support.progress import Progress, silent
 from catclf._support.version import __version__
-from catclf.datasets import groups, layouts, samples
+from catclf.datasets import groups, layouts, samples, scenes
 from catclf.datasets.examples import Example
 from catclf.errors import DataError
 from catclf.evaluation import DataFindings, Mistake, ScoredSet
@@ -62,10 +62,11 @@ def run(
         from catclf.training import teaching
 
         before = teaching.scores_of(start, train.examples, progress)
+        fixed = scenes.find(train.fingerprints)
         if not options.force:
-            safeguards.check_scenes(dataset.train.path, train, links, before)
+            safeguards.check_scenes(dataset.train.path, train, fixed, links, before)
         held_out = folds.assign_unstratified(grouping.clusters, options.seed)
-        fit = teaching.teach(train, start, before, held_out, progress)
+        fit = teaching.teach(train, start, before, fixed, held_out, progress)
     else:
         _check_both_classes(dataset.train.path, train.examples)
         held_out = folds.assign(train.y, grouping.clusters, options.seed)

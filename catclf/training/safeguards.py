@@ -33,13 +33,13 @@ def check_nothing_is_lost(target: str, start: Model | None, digests: np.ndarray 
         )
 
 
-def check_scenes(data: str, train: Samples[None], links: KnownLinks, before: list[Score]) -> None:
+def check_scenes(
+    data: str, train: Samples[None], found: list[np.ndarray], links: KnownLinks, before: list[Score]
+) -> None:
     """A fixed scene that has anything to teach must be shown with and without a cat."""
     teaches = np.where(train.y, 1, -1) * [score.z for score in before] < SURE
-    sizes = train.fingerprints["size"]
-    for frames in scenes.find(train.fingerprints):
-        # A near cat hides the scene, so the frames that lack it may be linked only by their size.
-        labels = set(train.y[(sizes == sizes[frames[0]]).all(axis=1)].tolist())
+    for frames in found:
+        labels = set(train.y[scenes.may_show(train.fingerprints, frames)].tolist())
         pictures = set(links.copies[frames].tolist())
         if len(labels) == 1 and len(pictures) >= scenes.MIN_FRAMES and teaches[frames].any():
             kind, other = ("cats", "no cat") if True in labels else ("non-cats", "a cat")

@@ -34,6 +34,7 @@ def teach(
     train: samples.Samples[None],
     start: Model,
     before: list[Score],
+    fixed_scenes: list[np.ndarray],
     held_out: np.ndarray,
     progress: Progress,
 ) -> fitting.Fit:
@@ -53,7 +54,9 @@ def teach(
         return [{i: own[s] for i, own in found.items() if own[s:]} for s in range(len(stages))]
 
     # A camera's frame stands for many like it, but an odd photo only for itself.
-    of_camera = scenes.by_size(train.fingerprints)
+    of_camera = np.any(
+        [np.zeros(m), *(scenes.may_show(train.fingerprints, s) for s in fixed_scenes)], 0
+    )
     weight = np.where(of_camera, np.clip(ALL_WEIGHTS / m, 1, WEIGHT), 1.0)
     for round in range(ROUNDS):
         scorer = Scorer(tuple(lesson.fit(weight, progress) for lesson in lessons))

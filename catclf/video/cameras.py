@@ -47,14 +47,18 @@ class Startup:
             return self._any_up
 
 
-def cameras(sources: list[str], *, any_up: bool) -> list["Camera"]:
-    """Those whose names would be the same are numbered, in the order given."""
+def safe_names(sources: list[str]) -> list[str]:
+    """Those that would be the same are numbered, in the order given."""
     names = [addresses.safe_name(s) if addresses.SCHEME.match(s) else s for s in sources]
-    startup, found = Startup(len(sources), any_up=any_up), []
-    for at, (source, name) in enumerate(zip(sources, names, strict=True), 1):
-        number = f"#{names[:at].count(name)}" if names.count(name) > 1 else ""
-        found.append(Camera(source, name + number, startup))
-    return found
+    return [
+        f"{name}#{names[:at].count(name)}" if names.count(name) > 1 else name
+        for at, name in enumerate(names, 1)
+    ]
+
+
+def cameras(sources: list[str], *, any_up: bool) -> list["Camera"]:
+    startup = Startup(len(sources), any_up=any_up)
+    return [Camera(*pair, startup) for pair in zip(sources, safe_names(sources), strict=True)]
 
 
 class Camera(Feed):
@@ -89,7 +93,7 @@ class Camera(Feed):
             wait = FIRST_RETRY if self._batches else min(2 * wait, MAX_RETRY)
             when = "" if self._batches else f" in {pause:g} s"
             log.warning("%s: %s; not watching it, and trying again%s", self.name, why, when)
-            self._state = "down"
+            self._set_state("down")
             time.sleep(pause)
 
     def _connection(self, began: float) -> None:
@@ -172,10 +176,16 @@ class Camera(Feed):
         except decoding.library(self.name).FFmpegError as error:
             self._failure = error
 
+    def _set_state(self, state: str) -> None:
+        if state != self._state:
+            self._state = state
+            self.on_change(state == "up")
+
     def _play(self, clip: Clip) -> None:
         if self._state == "starting":
             self._startup.report(up=False)
-        self._state, self.is_live, self.damage = "up", False, clip.damage
+        self._set_state("up")
+        self.is_live, self.damage = False, clip.damage
         for batch in clip.batches():
             super()._offer(batch)
         clip.damage.note("its download broke off" if self._failure else None)
@@ -185,7 +195,8 @@ class Camera(Feed):
             self._startup.report(up=True)
         elif self._state == "down":
             log.warning("%s: reconnected", self.name)
-        self._state, self._batches = "up", self._batches + 1
+        self._set_state("up")
+        self._batches += 1
         self._damaged_batches += self.damage.reason is not None
         if self._damaged_batches == LASTING_DAMAGE:
             log.warning("%s: some frames came damaged; the rest are watched", self.name)

@@ -1,7 +1,7 @@
 """Recordings: files, and whatever else has an end and can wait to be read."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from typing import IO, Any
@@ -12,7 +12,7 @@ from catclf.images import faults, formats, jpeg, reading, stills, truncation
 from catclf.images.budget import PixelBudget
 from catclf.images.picture import Picture
 from catclf.video import animations, containers, decoding
-from catclf.video.clock import Clock, Frame
+from catclf.video.clock import Clock, TimedPicture
 from catclf.video.damage import Damage
 from catclf.video.motion import Batch, Motion, batches_in_memory
 from catclf.video.streams import FileStream
@@ -26,8 +26,11 @@ class Clip:
 
     is_live = False
 
-    def __init__(self, name: str, frames: Iterator[Frame], damage: Damage, pixels: int) -> None:
-        self.name, self.frames, self.damage = name, frames, damage
+    def __init__(
+        self, name: str, pictures: Iterable[TimedPicture], damage: Damage, pixels: int
+    ) -> None:
+        self.name, self.damage, self.clock = name, damage, Clock()
+        self.frames = self.clock.frames(pictures, damage)
         self._ahead = read_ahead(self._batches(), batches_in_memory(pixels))
 
     def batches(self) -> Iterator[Batch]:
@@ -56,8 +59,7 @@ def open_media(
     if format and (image := animations.open_animation(file, start, format.name, name)):
         budget.reserve(FRAMES_HELD * (pixels := image.width * image.height))
         damage.note(stills.cut_short(image, file, format.name))
-        frames = Clock().frames(animations.pictures(image, name, damage), damage)
-        with closing(Clip(name, frames, damage, pixels)) as clip:
+        with closing(Clip(name, animations.pictures(image, name, damage), damage, pixels)) as clip:
             yield clip
     elif format and not (format is formats.JPEG and jpeg.is_stream(start, name)):
         yield Picture(partial(reading.read, file, format, name, budget))
@@ -72,8 +74,9 @@ def open_media(
 
 
 def from_video(video: decoding.Video) -> Clip:
-    frames = Clock(video.began).frames(video.pictures(live=False), video.damage)
-    return Clip(video.name, frames, video.damage, video.pixels)
+    clip = Clip(video.name, video.pictures(live=False), video.damage, video.pixels)
+    clip.clock.began = video.began
+    return clip
 
 
 def has_video(file: IO[bytes], name: str) -> bool:

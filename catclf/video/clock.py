@@ -45,8 +45,9 @@ class Clock:
 
     longest_step = math.inf  # between two timestamps that are believed
 
-    def __init__(self, began: datetime | None = None) -> None:
-        self._began, self._time = began, 0.0
+    def __init__(self) -> None:
+        self.began: datetime | None = None
+        self._time = 0.0
 
     def elapsed(self) -> float:
         """The real seconds that the source has taken so far, for frames with no timestamp."""
@@ -79,7 +80,7 @@ class Clock:
         return max(self._time + (last.duration if last else 0), self.elapsed())
 
     def _origin(self, seconds: float) -> datetime | None:
-        return self._began
+        return self.began
 
     def _frame(self, stamped: TimedPicture, start: float, stood: float, pause: float) -> Frame:
         return Frame(stamped.picture, start, start + stood, self._origin(start + stood), pause)

@@ -113,8 +113,7 @@ class Server:
                     trust = ssl.create_default_context()
                     trust.wrap_socket(connection, server_hostname=server.hostname).close()
         except ssl.SSLCertVerificationError as error:
-            why = error.verify_message.rstrip(".")
-            return f"its certificate was rejected ({why}); name one to trust in SSL_CERT_FILE"
+            return addresses.untrusted(error.verify_message)
         except ssl.SSLError:
             return f"it does not speak TLS on that port; try {scheme[:-1]}://"
         except socket.gaierror:

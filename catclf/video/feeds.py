@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from math import prod
 from typing import IO
@@ -39,6 +39,7 @@ class Feed:
 
     def __init__(self, name: str, clock: LiveClock) -> None:
         self.name, self.damage, self.is_live = name, Damage(), True
+        self.on_change: Callable[[bool], None] = lambda _: None  # told whether it gives pictures
         self._clock, self._motion, self._watchdog = clock, Motion(), Watchdog()
         self._changed = threading.Condition()
         self._waiting: deque[Batch] = deque()
@@ -112,7 +113,7 @@ class Pipe(Feed):
     def __init__(self, file: IO[bytes], head: bytes, name: str) -> None:
         super().__init__(name, LiveClock())
         self._bytes = ByteStream(getattr(file, "read1", file.read), head)
-        self._reported = False
+        self._state = "starting"  # then "up" or "stalled"
 
     def fill(self) -> None:
         with open_stream(self._bytes, self.name, self.damage) as video:
@@ -120,13 +121,17 @@ class Pipe(Feed):
         self.damage.note(None if self._motion.has_begun else "none of its frames decodes")
 
     def idle(self) -> None:
-        if self._watchdog.expired and not self._reported:
+        if self._watchdog.expired and self._state != "stalled":
             log.warning("%s: %s; still waiting", self.name, STALLED)
-            self._reported = True
+            self._state = "stalled"
+            self.on_change(False)
 
     def _watched(self, pictures: Iterable[TimedPicture]) -> Iterator[TimedPicture]:
         """A pipe cannot be opened again, so a stall is only reported."""
         for picture in pictures:
+            self._watchdog.feed()
+            if self._state != "up":
+                self._state = "up"
+                self.on_change(True)
             yield picture
             self._watchdog.feed()
-            self._reported = False

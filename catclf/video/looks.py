@@ -14,6 +14,7 @@ from catclf.video.clock import Frame
 from catclf.video.damage import Damage
 from catclf.video.evidence import ScoredFrame, ScoredPicture
 from catclf.video.motion import Batch
+from catclf.video.scenery import Scenery
 from catclf.video.visits import Event, VisitTracker
 
 MAX_SHARED_EVIDENCE = evidence.MIN_EVIDENCE / 5  # that unscored frames may get from one score
@@ -36,8 +37,9 @@ class VideoSource(Protocol):
 class FrameScorer:
     """A look is the model's whole answer, and the quick logit only its first step."""
 
-    def __init__(self, scorer: Scorer, visits: VisitTracker) -> None:
+    def __init__(self, scorer: Scorer | Scenery, visits: VisitTracker) -> None:
         self._scorer, self._visits = scorer, visits
+        self.is_moving = False  # whether the scene changed just before the latest frame
         self._held: ScoredPicture | None = None
         self._shared_evidence = 0.0  # that other frames have had from it
         self._looked_at = self._changed_at = 0.0
@@ -54,7 +56,9 @@ class FrameScorer:
     def _scored_frames(self, batch: Batch, damage: Damage) -> Iterator[ScoredFrame]:
         *between, last = batch.frames
         before = self._held
-        if not self._wants_look(batch) and before:
+        self.is_moving = batch.changed and before is not None
+        woke = isinstance(self._scorer, Scenery) and self._scorer.see(batch.picture, last.end)
+        if not self._wants_look(batch) and before and not woke:
             yield from (ScoredFrame(frame, before) for frame in batch.frames)
             return
         self._held = after = self._look(batch.picture, last)

@@ -1,5 +1,6 @@
 """`catclf watch`, on files and pipes."""
 
+import csv
 import os
 import subprocess
 import time
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from support import CAT, OTHER, events, put, records, refusal, run
+from support import CAT, OTHER, events, records, refusal, run, scene
 
 pytestmark = pytest.mark.usefixtures("model")
 
@@ -41,12 +42,30 @@ def test_each_visit_s_best_frame_is_saved_and_nothing_is_overwritten(clip):
 
 
 def test_a_bad_recording_is_named_and_the_rest_are_watched(clip):
-    put(CAT, "card/still.png")
     Path("card/1.mp4").write_bytes(clip("card/2.mp4", "CCCC").read_bytes()[:200])
-    result = run("watch", "card", "absent.mp4", "card/still.png", status=2)
+    Path("card/3.png").write_bytes(CAT.read_bytes()[:200])
+    result = run("watch", "card", "absent.mp4", status=2)
     assert [line.split("\t")[3] for line in result.out.splitlines()] == ["card/2.mp4"] * 2
     names = [line.split(": ")[1] for line in result.err.splitlines()]
-    assert names == ["card/1.mp4", "absent.mp4", "card/still.png"]
+    assert names == ["card/1.mp4", "card/3.png", "absent.mp4"]
+    assert result.err.count("damaged") == 2
+
+
+def test_a_table_has_a_row_for_each_visit(clip):
+    clip("=a,b.mp4", "..CCCC")
+    clip("2024-05-01_10-00-00.mp4", "..CC")
+    printed = run("watch", "=a,b.mp4", "2024-05-01_10-00-00.mp4", "--csv", env={"TZ": "CET-1"}).out
+    assert [row[:4] for row in csv.reader(printed.splitlines())] == [
+        ["source", "arrived", "left", "seconds"],
+        ["./=a,b.mp4", "0:00:01", "0:00:03", "2.0"],
+        [
+            "2024-05-01_10-00-00.mp4",
+            "2024-05-01T10:00:01+01:00",
+            "2024-05-01T10:00:02+01:00",
+            "1.0",
+        ],
+    ]
+    assert "choose one" in refusal("watch", "=a,b.mp4", "--csv", "--json")
 
 
 @pytest.mark.parametrize("name", ["a.ts", "a.mkv", "a.mp4", "a.flv", "a.h264", "a.gif"])
@@ -83,8 +102,9 @@ def test_a_slow_pipe_of_jpegs_is_timed_by_its_arrival_and_a_stall_is_reported(wa
 def test_a_frame_has_the_probability_of_the_same_photo_on_any_number_of_cores(network):
     network("patches")
     Image.open(CAT).resize((320, 240)).save("a.jpg")
-    Path("a.mjpeg").write_bytes(Path("a.jpg").read_bytes() * 2)
+    scene().save("empty.jpg")
+    Path("a.mjpeg").write_bytes(Path("empty.jpg").read_bytes() + Path("a.jpg").read_bytes() * 30)
     [photo] = records("-m", "builtin-large", "a.jpg")
     for jobs in "13":
-        words = ["-m", "builtin-large", "--threshold", 0, "a.mjpeg"]
+        words = ["-m", "builtin-large", "--threshold", 0.1, "a.mjpeg"]
         assert events(*words, env={"CATCLF_JOBS": jobs})[0]["probability"] == photo["probability"]

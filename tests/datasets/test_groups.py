@@ -1,17 +1,17 @@
 """Near-copies must not flatter a score."""
 
 import random
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 
-import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageEnhance, ImageOps
 from support import CATS, OTHERS, classes, run_json, scene
 
 from catclf._support.progress import silent
-from catclf.datasets import fingerprints, groups, layouts, samples
+from catclf.datasets import groups, layouts, samples
 from catclf.features.sets import PIXELS
+from catclf.inputs import dates
 
 
 def shaken(picture, rng):
@@ -95,16 +95,14 @@ def test_shots_within_minutes_on_one_camera_are_tied():
     ],
 )
 def test_times_in_names(name):
-    assert (
-        fingerprints.time_in_name(name) == datetime(2024, 9, 17, 5, 0, 30, tzinfo=UTC).timestamp()
-    )
+    assert dates.in_name(name).replace(tzinfo=None) == datetime(2024, 9, 17, 5, 0, 30)
 
 
 @pytest.mark.parametrize(
     "name", ["cat.12.jpg", "IMG-20240917-WA0012.jpg", "000000201708.jpg", "2008_000123.jpg"]
 )
 def test_other_numbers_are_no_time(name):
-    assert np.isnan(fingerprints.time_in_name(name))
+    assert dates.in_name(name) is None
 
 
 @pytest.mark.parametrize(
@@ -118,8 +116,8 @@ def test_other_numbers_are_no_time(name):
     ],
 )
 def test_a_twelve_hour_clock_in_a_name(clock, hour):
-    expected = datetime(2024, 9, 17, hour, 0, 30, tzinfo=UTC).timestamp()
-    assert fingerprints.time_in_name(f"Photo 2024-09-17 at {clock}.jpg") == expected
+    expected = datetime(2024, 9, 17, hour, 0, 30)
+    assert dates.in_name(f"Photo 2024-09-17 at {clock}.jpg") == expected
 
 
 def test_pictures_that_were_exported_together_were_not_shot_together():

@@ -42,4 +42,4 @@ def test_a_faint_peak_stands_out_however_low_some_other_patch_is():
     scores = np.random.default_rng(0).normal(-6, 0.3, (20, 20))
     scores[5, 10], scores[19, 0] = -1, -20
     assert regions.area(regions.around_peak(scores, 0.6)) == 1
-    assert regions.around_peak(regions.above_scenery(scores), 0.6) == (0.5, 0.25, 0.55, 0.3)
+    assert regions.around_peak(regions.above_background(scores), 0.6) == (0.5, 0.25, 0.55, 0.3)

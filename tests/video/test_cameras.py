@@ -5,7 +5,6 @@ import io
 import os
 import random
 import signal
-import subprocess
 import time
 from datetime import datetime
 from types import SimpleNamespace
@@ -14,8 +13,8 @@ from urllib.request import parse_http_list, parse_keqv_list
 import av
 import pytest
 from PIL import Image
-from servers import PASSWORD, free_port, http_camera, rtsp_camera, serving
-from support import CAT, OTHER, events, ffmpeg, need, refusal, run
+from servers import PASSWORD, certificate, free_port, http_camera, rtsp_camera, serving
+from support import CAT, OTHER, events, ffmpeg, refusal, run
 
 from catclf.video import connections, decoding
 from catclf.video.damage import Damage
@@ -194,11 +193,7 @@ def test_with_no_camera_up_each_is_named_and_files_are_still_watched(clip):
 
 
 def test_errors_name_the_cause(watcher):
-    need("openssl")
-    subject = ["-subj", "/CN=camera", "-addext", "subjectAltName=IP:127.0.0.1"]
-    files = ["-newkey", "rsa:2048", "-nodes", "-keyout", "key.pem", "-out", "cert.pem"]
-    subprocess.run(["openssl", "req", "-x509", *subject, *files], check=True, capture_output=True)
-    with serving(snapshots, certificate=("cert.pem", "key.pem")) as server:
+    with serving(snapshots, certificate=certificate()) as server:
         for address in server.url, server.url.replace("https", "rtsps"):
             assert "certificate was rejected (self" in refusal("watch", f"{address}/cam")
         assert not server.requests
