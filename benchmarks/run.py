@@ -208,6 +208,33 @@ def predict_again():
     row("`predict` again, 3,000 photos and 50 new", runs[1], runs[0], share)
 
 
+def copy_album():
+    empty = Command(["rm", "-rf", album := WORK / "album"])
+    for job, pattern in ("one name in many folders", "{}/IMG_1.jpg"), ("`cat.N.jpg`", "cat.{}.jpg"):
+        commands = []
+        for count in 8000, 4000:
+            folder = workload("namesakes", pattern, f"namesakes-{len(job)}-{count}", count)
+            options = ["-m", pixel_model(), "--threshold", 0, "--copy-to", album]
+            commands += [empty, catclf("predict", *options, *folder.iterdir())]
+        many, half = compare(commands, arguments.rounds)[1::2]
+        growth = f"{many.seconds / half.seconds:.2f}× the time of 4,000"
+        row(f"`--copy-to`, 8,000 files, {job}", many, half, growth)
+
+
+def watch_card():
+    frames = arguments.data / "camera" / "test" / "feeder"
+    commands = [
+        c for job in ("watch", "predict") for c in (FORGET, catclf(job, "-m", "builtin", frames))
+    ]
+    ours, theirs = compare(commands, arguments.rounds)[1::2]
+    row(
+        "`watch`, a card of 378 photos",
+        ours,
+        theirs,
+        f"{ours.seconds / theirs.seconds:.2f}× the time",
+    )
+
+
 def train_patches():
     FORGET.run()
     run = training(workload("repeated", PHOTOS, "repeated", 10_000), "--features", "patches").run()
@@ -268,7 +295,7 @@ JOBS = [train_course, train_photos, train_crops, train_huge, train_gd, train_aga
 JOBS += [predict_one, predict_large, predict_photos, predict_scenes, predict_frames]
 JOBS += [predict_large_with_network, predict_taught, predict_many, predict_again]
 JOBS += [predict_detr, train_patches, watch_file, watch_busy, watch_long, watch_delay]
-JOBS += [watch_cameras]
+JOBS += [watch_cameras, watch_card, copy_album]
 
 WORK.mkdir(exist_ok=True)
 row("Job", "catclf", "Peer", "Result")

@@ -43,6 +43,13 @@ def repeated(photos: str, target: str, count: str) -> None:
         Path(target, path.parent.name, f"{index}.jpg").symlink_to(path)
 
 
+def namesakes(pattern: str, target: str, count: str) -> None:
+    """Small, distinct pictures. `pattern` has {} where their number goes."""
+    for index in range(int(count)):
+        (path := Path(target, pattern.format(index))).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (8, 8)).save(path, comment=str(index))
+
+
 def large(photos: str, target: str) -> None:
     """100 JPEGs of 12 megapixels, with enough grain to be as heavy as a phone's."""
     Path(target).mkdir()

@@ -52,7 +52,7 @@ def train(
     from_model: Model | str | os.PathLike[str] | None = None,
     solver: str = "auto",
     l2: float | None = None,
-    learning_rate: float | None = None,
+    learning_rate: float | Sequence[float] | None = None,
     iterations: int | None = None,
     balanced: bool | None = None,
     seed: int = 0,

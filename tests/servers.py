@@ -29,6 +29,8 @@ class Request(http.server.BaseHTTPRequestHandler):
         with suppress(OSError):
             self.server.answer(self)
 
+    do_POST = do_GET
+
     def reply(self, body=b"", status=200, *, sized=True, **headers):
         self.send_response(status)
         for name, value in (headers | ({"Content-Length": len(body)} if sized else {})).items():

@@ -1,7 +1,9 @@
 """The figures that catclf is held to on real photos."""
 
+import base64
 import csv
 import random
+import re
 from pathlib import Path
 from statistics import median
 
@@ -33,6 +35,21 @@ def test_gradient_descent_reproduces_the_published_run(shared):
     assert result["costs"] == pytest.approx(list(map(float, PUBLISHED.split())), abs=1e-6)
     assert (result["train"]["accuracy"], result["test"]["accuracy"]) == (207 / 209, 35 / 50)
     assert result["test_unseen"]["images"] == 49
+
+
+def test_the_course_s_three_learning_rates_and_its_lesson(shared):
+    rates = ["0.01", "0.001", "0.0001"]
+    command = ["train", shared / "catvnoncat", "--solver", "gd"]
+    printed = run(*command, *(f"--learning-rate={r}" for r in rates), "--report", "a.html").out
+    rows = [line.split() for line in printed.splitlines() if line.startswith("0.0")]
+    assert [row[0] for row in rows] == rates
+    assert float(rows[0][1]) < float(rows[1][1]) < float(rows[2][1])
+    assert min(rows, key=lambda row: float(row[4]))[-1] == "saved"
+    chart = re.search(
+        'src="data:image/svg.xml;base64,([^"]*)" alt="The cost', Path("a.html").read_text()
+    )
+    assert all(f"rate {rate} ".encode() in base64.b64decode(chart[1]) for rate in rates)
+    assert "overfitting: the model gets 99% of its training images" in run(*command).out
 
 
 def test_the_course_data_with_defaults(shared):

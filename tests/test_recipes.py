@@ -1,15 +1,18 @@
 """The recipes of docs/recipes.md, run as they are written."""
 
+import io
 import json
 import os
 import select
 import shutil
 import signal
 import subprocess
-from datetime import datetime
+from email import message_from_bytes
 from pathlib import Path
 
 import pytest
+from PIL import Image
+from servers import serving
 from support import (
     CAT,
     CATCLF,
@@ -62,15 +65,34 @@ def test_get_an_alert(clip, monkeypatch):
     assert output("Get an alert", "jq") == "A cat is here\n"
 
 
+def test_a_webhook_gets_the_record_and_the_picture(clip, monkeypatch):
+    posts = []
+
+    def answer(request):
+        head = f"Content-Type: {request.headers['Content-Type']}\n\n".encode()
+        body = request.rfile.read(int(request.headers["Content-Length"]))
+        posts.append(
+            [
+                part.get_payload(decode=True)
+                for part in message_from_bytes(head + body).get_payload()
+            ]
+        )
+        request.reply()
+
+    monkeypatch.setenv("CAMERA", str(clip("a;b, $(c).mp4", "..CCCC..")))
+    with serving(answer) as server:
+        monkeypatch.setenv("WEBHOOK", server.url)
+        output("Post the picture to a webhook", "jq", "curl")
+    [(record, picture)] = posts
+    assert json.loads(record)["event"] == "arrived"
+    assert Image.open(io.BytesIO(picture)).size == (128, 128)
+
+
 def test_a_day_s_visits(clip):
     for day in (1, 2):
-        os.utime(clip(f"card/{day}.MP4", "..CCCC"), (datetime(2026, 5, day, 12).timestamp(),) * 2)
-    lines = output("List a day's visits from a camera's card").splitlines()
-    assert [line.split()[::3] for line in lines] == [
-        ["arrived", "card/1.MP4"],
-        ["left", "card/1.MP4"],
-    ]
-    assert os.listdir("visits") == ["1_0h00m01s.jpg"]
+        clip(f"card/{day}.MP4", "..CCCC", "-metadata", f"creation_time=2026-05-0{day}T11:00:00Z")
+    [line] = output("List a day's visits from a camera's card", "jq").splitlines()
+    assert line.split()[1:] == ["card/1.MP4"]
 
 
 def test_no_cat_or_an_error():

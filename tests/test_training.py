@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from support import CAT, CATS, DRAWINGS, classes, put, refusal, run, run_json
+from support import CAT, CATS, DRAWINGS, OTHERS, classes, put, refusal, run, run_json
 
 from catclf._support.progress import silent
 from catclf.datasets import layouts, samples
@@ -167,3 +167,25 @@ def test_scoring_keeps_no_pixels_and_only_a_short_vector_of_a_network_s(network,
             split, lambda picture: (0, picture), features, features.side, silent
         )
         assert found.rows.shape == (12, kept)
+
+
+def test_a_learning_rate_that_diverges_is_a_row_and_the_best_other_is_saved():
+    def command(*rates):
+        return "train", DRAWINGS, "--solver", "gd", *(f"--learning-rate={rate}" for rate in rates)
+
+    result = run_json(*command(1e-5, 0.001, 5))
+    assert [row["diverged"] for row in result["learning_rates"]] == [False, False, True]
+    assert result["learning_rate"] == 0.001
+    assert result["learning_rates"][1]["validation_log_loss"] == result["validation"]["log_loss"]
+    assert result["learning_rates"][1]["train_accuracy"] == result["train"]["accuracy"]
+    saved = Path("catclf.h5").read_bytes()
+    run(*command(0.001))
+    assert Path("catclf.h5").read_bytes() == saved
+    assert "diverged" in refusal(*command(5, 6))
+
+
+def test_a_set_with_no_cats_is_not_said_to_have_one(model):
+    put(OTHERS[110], *(f"set/noncat/{number}.png" for number in range(6)))
+    put(DRAWINGS / "test/noncat/car-004.png", *(f"set/noncat/car{n}.png" for n in range(6)))
+    [*_, note] = run_json("evaluate", "set")["notes"]
+    assert note.endswith("only about 1 non-cat.")

@@ -3,8 +3,10 @@
 import errno
 import os
 import stat
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import IO
@@ -78,6 +80,29 @@ def check_writable(path: str | os.PathLike[str]) -> None:
         file.write(b"\0")
 
 
+@lru_cache(maxsize=1024)
+def clear_leftovers(folder: str | Path) -> None:
+    """Remove the temporary files of killed runs: once a run, and only while nobody writes there."""
+    with suppress(OSError), _locked(folder, alone=True) as is_alone:
+        for leftover in Path(folder).glob(".catclf-*.tmp") if is_alone else ():
+            leftover.unlink()
+
+
+@contextmanager
+def _locked(folder: str | Path, *, alone: bool) -> Iterator[bool]:
+    """Writers share a folder's lock. Windows has none, but there an open file cannot be removed."""
+    with ExitStack() as stack:
+        is_held = sys.platform == "win32"
+        if sys.platform != "win32":
+            import fcntl
+
+            with suppress(OSError):
+                stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+                fcntl.flock(descriptor, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+                is_held = True
+        yield is_held
+
+
 @contextmanager
 def _temporary(
     path: str | os.PathLike[str], shown: str | None = None
@@ -90,7 +115,8 @@ def _temporary(
             raise OSError(errno.EINVAL, "not a regular file")
         if target.exists() and not os.access(target, os.W_OK):
             raise OSError(errno.EACCES, "the file is read-only")
-        with open(temporary, "xb") as file:
+        clear_leftovers(target.parent)
+        with _locked(target.parent, alone=False), open(temporary, "xb") as file:
             yield file, target
     except OSError as error:
         problem = f"cannot write ({cause(error)})"

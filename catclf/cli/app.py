@@ -30,7 +30,8 @@ Data = Annotated[
     str,
     Argument(
         metavar="DATA",
-        help="Class folders, split folders, files like cat.12.jpg, a CSV table, or HDF5.",
+        help="Labelled images: a folder with cat/ and noncat/ (or train/ and test/) in it, "
+        "a CSV table of paths and labels, or the course's HDF5 files.",
     ),
 ]
 ModelPath = Annotated[
@@ -40,17 +41,21 @@ ModelPath = Annotated[
         "-m",
         envvar="CATCLF_MODEL",
         metavar="MODEL",
-        help="The model file. Except to train, also builtin, builtin-fast or builtin-large.",
+        help="A model file, or the name of a ready-trained model: "
+        "builtin, builtin-fast or builtin-large.",
     ),
 ]
-Threshold = Annotated[float, Option(metavar="P", help="Say cat at this probability or more.")]
+Threshold = Annotated[float, Option(metavar="P", help="Answer cat when P(cat) is at least this.")]
 Cats = Annotated[
     list[str] | None,
     Option(
-        metavar="NAME", help="A folder or file label that means cat; no other does. Repeatable."
+        metavar="NAME",
+        help="Treat this folder name or label as cat, and all others as non-cat. Repeatable.",
     ),
 ]
-Report = Annotated[str | None, Option(metavar="FILE.html", help="Also write a one-page report.")]
+Report = Annotated[
+    str | None, Option(metavar="FILE.html", help="Also write a report, to open in a browser.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Csv = Annotated[bool, Option("--csv", help="Print a table, for a spreadsheet.")]
 Zone = Annotated[
@@ -85,51 +90,69 @@ def _main(
     epilog="\b\nExamples:\n  catclf train data/\n"
     "  catclf train photos/ --features mobilenet --report report.html\n"
     "  catclf train pets/ --cat kittens --cat tabbies\n"
+    "  catclf train data/ --solver gd --learning-rate 0.001 --learning-rate 0.0001\n"
     "  catclf train labels.csv --from builtin"
 )
 def train(
     context: typer.Context,
     data: Data,
-    model: ModelPath = DEFAULT_MODEL,
+    model: Annotated[
+        str,
+        Option(
+            "--model", "-m", envvar="CATCLF_MODEL", metavar="FILE", help="Where to save the model."
+        ),
+    ] = DEFAULT_MODEL,
     features: Annotated[
         Literal["pixels", "mobilenet", "dinov2", "mobilenet-patches", "patches"],
         Option(
-            help="What the model sees. Networks suit real photos. The last two also find a small "
-            "cat: mobilenet-patches is quick, and patches is more often right."
+            help="What the model learns from. For real photos, choose mobilenet or dinov2. "
+            "For small cats, choose patches; mobilenet-patches is a quicker one."
         ),
     ] = "pixels",
     start: Annotated[
         str | None,
-        Option("--from", metavar="MODEL", help="Teach this model, and keep what it knows."),
+        Option(
+            "--from", metavar="MODEL", help="Start from this model, and teach it the new examples."
+        ),
     ] = None,
     solver: Annotated[
         Literal["auto", "gd"], Option(help="auto needs no tuning; gd is plain gradient descent.")
     ] = "auto",
     l2: Annotated[
         float | None,
-        Option("--l2", metavar="X", help="The L2 penalty. [default: auto picks it; gd has none]"),
+        Option(
+            "--l2",
+            metavar="X",
+            help="The L2 penalty, against overfitting. [default: auto picks it; gd uses none]",
+        ),
     ] = None,
     learning_rate: Annotated[
-        float | None, Option(metavar="A", help="gd only: the step size. [default: 0.005]")
+        list[float] | None,
+        Option(
+            metavar="A",
+            help="For gd: the step size. Repeat it to compare several, and save the best. "
+            "[default: 0.005]",
+        ),
     ] = None,
     iterations: Annotated[
-        int | None, Option(metavar="N", help="gd only: the number of steps. [default: 2000]")
+        int | None, Option(metavar="N", help="For gd: the number of steps. [default: 2000]")
     ] = None,
     balanced: Annotated[
-        bool | None, Option("--balanced", help="gd only: weight both classes equally.")
+        bool | None, Option("--balanced", help="For gd: weight both classes equally.")
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="Shuffles the cross-validation split.")] = 0,
     cat: Cats = None,
     force: Annotated[
         bool,
         Option(
-            "--force", help="Go on even if corrections are lost, or a scene has only one class."
+            "--force",
+            help="Train even if corrections would be lost, or a camera's frames have one label.",
         ),
     ] = False,
     report: Report = None,
     json: Json = False,
 ) -> None:
-    """Fit a model, say how good it is, and save it."""
+    """Train a model, say how good it is, and save it."""
     from catclf import training
     from catclf.models import file
     from catclf.report import json_output, pages, text
@@ -160,7 +183,7 @@ def train(
     if report is not None:
         from catclf.report import scores
 
-        scores.write(result, report)
+        scores.write(result, report, model)
 
 
 @app.command(
@@ -179,13 +202,18 @@ def predict(
     zone: Zone = None,
     ignore: Ignore = None,
     only: Annotated[
-        Literal["cat", "non-cat"] | None, Option(help="Print just the paths with this label.")
+        Literal["cat", "non-cat"] | None, Option(help="Print only the paths that get this label.")
     ] = None,
     quiet: Annotated[
-        bool, Option("--quiet", "-q", help="Print nothing; exit with 1 if there is no cat.")
+        bool, Option("--quiet", "-q", help="Print nothing. Exit with 0 for a cat, or 1 for none.")
     ] = False,
     null: Annotated[
-        bool, Option("--null", "-0", help="End records, and names in --files-from, with NUL.")
+        bool,
+        Option(
+            "--null",
+            "-0",
+            help="End lines with NUL, as xargs -0 expects, and read --files-from that way.",
+        ),
     ] = False,
     files_from: Annotated[
         str | None, Option(metavar="FILE|-", help="Read more inputs from a list, one a line.")
@@ -193,10 +221,14 @@ def predict(
     json: Json = False,
     csv: Csv = False,
     copy_to: Annotated[
-        str | None, Option(metavar="DIR", help="Copy the cats, or what --only selects, there.")
+        str | None,
+        Option(metavar="DIR", help="Copy the cats (or what --only selects) to this folder."),
     ] = None,
     report: Annotated[
-        str | None, Option(metavar="FILE.html", help="Also write a page to check the answers on.")
+        str | None,
+        Option(
+            metavar="FILE.html", help="Also write a page on which to check and correct the answers."
+        ),
     ] = None,
 ) -> None:
     """Print the label, P(cat) and path of each image or clip."""
@@ -220,7 +252,7 @@ def predict(
 @app.command(
     epilog="\b\nExamples:\n  catclf watch -m builtin porch.mp4\n"
     "  catclf watch -m builtin rtsp://admin@camera.local/stream --save visits/\n"
-    "  catclf watch -m builtin rtsp://admin@camera.local/stream --mqtt mqtt://catclf@home.local\n"
+    "  catclf watch -m builtin rtsp://camera.local/live --mqtt mqtt://home.local\n"
     "  catclf watch -m builtin /media/card --csv > visits.csv"
 )
 def watch(
@@ -247,7 +279,9 @@ def watch(
     ] = None,
     collect: Annotated[
         str | None,
-        Option(metavar="DIR", help="Save frames with and without cats there, to teach a model."),
+        Option(
+            metavar="DIR", help="Save a sample of frames in this folder, to label and teach with."
+        ),
     ] = None,
     mqtt: Annotated[
         str | None,
@@ -288,7 +322,7 @@ def evaluate(
     report: Report = None,
     json: Json = False,
 ) -> None:
-    """Score a model on labelled images."""
+    """Measure a model's accuracy on labelled images."""
     from catclf import evaluation
     from catclf.report import json_output, pages, text
 
@@ -305,7 +339,7 @@ def evaluate(
     if report is not None:
         from catclf.report import scores
 
-        scores.write(result, report)
+        scores.write(result, report, model)
 
 
 @app.command(epilog="\b\nExample:\n  catclf info -m builtin")
@@ -339,7 +373,9 @@ def _area(zones: list[str] | None, ignore: list[str] | None) -> "Area":
 def _summarise(lines: list[str], verdict: "Verdict") -> None:
     console.input_errors.summarise()
     colour = {"good": "green", "guessing": "red"}.get(verdict.grade, "yellow")
-    console.show(*(console.coloured(x, colour) if x == verdict.text else x for x in lines))
+    for line in lines:
+        shown = console.wrapped(line, sys.stdout)
+        console.show(console.coloured(shown, colour) if line == verdict.text else shown)
 
 
 def run() -> int:

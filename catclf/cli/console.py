@@ -67,6 +67,19 @@ def show_row(row: str) -> None:
     write((printable(row).encode() if on_terminal(sys.stdout) else os.fsencode(row)) + b"\n")
 
 
+def wrapped(line: str, stream: IO[str] | None) -> str:
+    """At words, to fit a terminal. The value after a heading keeps its indent."""
+    width = os.get_terminal_size(stream.fileno()).columns if stream and stream.isatty() else 0
+    if not 0 < width < len(line):
+        return line
+    import textwrap
+
+    indent = " " * heading.end() if (heading := re.match(r"\w* {2,}", line)) else ""
+    return textwrap.fill(
+        line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
+
+
 def coloured(text: str, colour: str) -> str:
     unwanted = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
     plain = unwanted or not on_terminal(sys.stdout)
@@ -77,7 +90,8 @@ def tell(message: str) -> None:
     """One line on stderr. On a terminal it first wipes any progress bar."""
     wipe = "\r\x1b[K" if "tqdm" in sys.modules and on_terminal(sys.stderr) else ""
     with suppress(OSError):
-        sys.stderr.write(f"{wipe}catclf: {printable(without_secrets(message, sys.argv))}\n")
+        line = f"catclf: {printable(without_secrets(message, sys.argv))}"
+        sys.stderr.write(f"{wipe}{wrapped(line, sys.stderr)}\n")
         sys.stderr.flush()
 
 

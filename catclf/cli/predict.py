@@ -3,8 +3,9 @@
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby, tee
 from typing import TYPE_CHECKING
 
@@ -12,8 +13,9 @@ from catclf._support.escaping import printable_path
 from catclf._support.progress import silent
 from catclf._support.words import count
 from catclf.cli import console, file_lists
-from catclf.errors import ImageError, OptionError, WriteError
+from catclf.errors import ImageError, WriteError
 from catclf.features import networks
+from catclf.grading import verdict
 from catclf.inputs.items import Item, find_items, stream_item
 from catclf.models.model import Model, Prediction, check_threshold
 from catclf.report import records
@@ -42,17 +44,17 @@ class Job:
         check_threshold(self.threshold)
         if len(names) == 1 and files_from is None and not os.path.isdir(names[0]):
             networks.share_cores()
-        review, album = self._review(model), self._album(names)
+        review, album = self._review(model), self._album()
         on_terminal = console.on_terminal(sys.stderr)
-        if model.verdict.grade == "guessing" and on_terminal and self.style != "none":
-            console.tell("this model scored hardly better than guessing; see `catclf info`")
+        if on_terminal and self.style != "none" and (caution := verdict.caution(model.summary)):
+            console.tell(caution)
         if self.style == "csv":
             console.show(records.COLUMNS)
         # Records on a terminal, or in a pipe that ends on one, are their own sign of progress.
         unseen = stat.S_ISREG(os.fstat(1).st_mode) or (self.style == "none" and (album or review))
         failed = any_cat = False
         with (console.progress if unseen else silent)("Images", None) as tick:
-            for arrived in self._item_runs(names, files_from, album):
+            for arrived in self._item_runs(names, files_from):
                 items, again = tee(arrived) if album else (arrived, None)
                 zone, ignore = self.area
                 for answer in model.predict_each(items, self.threshold, zone=zone, ignore=ignore):
@@ -69,7 +71,9 @@ class Job:
             review.write(self.report, console.progress)
         if album and on_terminal:
             copied = count(album.copied, "picture")
-            console.tell(f"copied {copied} to {album.folder}; {album.present:,} there already")
+            console.tell(
+                f"copied {copied} to {album.folder}, and skipped {album.skipped:,} copied before"
+            )
         return 2 if failed else 1 if self.style == "none" and not any_cat else 0
 
     def _review(self, model: Model) -> "Review | None":
@@ -80,25 +84,16 @@ class Job:
         pages.check_target(self.report, self.model_name)
         return review.Review(self.model_name, replace(model.scorer, area=self.area), self.threshold)
 
-    def _album(self, names: list[str]) -> "Album | None":
+    def _album(self) -> "Album | None":
         if self.copy_to is None:
             return None
         from catclf.saving.album import Album
 
-        album = Album(self.copy_to)
-        if names and all(map(album.holds, names)):
-            raise OptionError(f"{self.copy_to}: the inputs are in there; copy to another folder")
-        return album
+        return Album(self.copy_to)
 
-    def _item_runs(
-        self, names: list[str], files_from: str | None, album: "Album | None"
-    ) -> Iterator[Iterator[Item]]:
+    def _item_runs(self, names: list[str], files_from: str | None) -> Iterator[Iterator[Item]]:
         """Runs of items. Each is answered before the next read, which may wait for hours."""
-        avoid = [self.copy_to] if self.copy_to else []
-
-        def found(run: Iterable[str]) -> Iterator[Item]:
-            return find_items((n for n in run if not (album and album.holds(n))), avoid)
-
+        found = partial(find_items, avoid=[self.copy_to] if self.copy_to else [])
         for is_stdin, run in groupby(names, STDIN.__eq__):
             yield iter([stream_item(console.stdin(), STDIN)]) if is_stdin else found(run)
         if files_from is not None:

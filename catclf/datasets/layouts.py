@@ -145,10 +145,12 @@ def _splits(listing: Listing, labels: Labels) -> Dataset:
             test = split(name)
             break
         except Unlabelled:
-            log.warning("%s: %s/ has no labels, so it is passed over", listing.path, name)
+            log.warning("%s: %s/ has no labels, so it is skipped", listing.path, name)
     unused = [f"{name}/" for name in listing.folders if name not in settled]
     if unused := unused + [os.path.basename(path) for path in listing.images]:
-        log.warning("%s: outside the splits in use, so left out: %s", listing.path, listed(unused))
+        log.warning(
+            "%s: not in the training or test folder, so left out: %s", listing.path, listed(unused)
+        )
     return Dataset(train, test, is_split=True)
 
 

@@ -2,15 +2,15 @@
 
 import csv
 import io
-import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from catclf._support import hdf5
 from catclf._support.progress import log
+from catclf._support.text import decode
 from catclf.datasets.examples import Dataset, Example, Split
 from catclf.datasets.labels import KNOWN, Labels, singular, split_role
 from catclf.errors import DataError, ImageError, cause
@@ -49,8 +49,9 @@ def is_table(path: str) -> bool:
 
 
 def read(table: str, labels: Labels) -> Dataset:
-    rows = _rows(table)
-    paths = _locate(table, rows)
+    text, encoding = _text(table)
+    rows = _rows(table, text, labels)
+    paths = _locate(table, rows, encoding)
     names = {row.label: _name(row.label, labels) for row in rows if row.label}
     if not labels.cats:
         for row in rows:
@@ -82,7 +83,7 @@ def read(table: str, labels: Labels) -> Dataset:
     if not is_split:
         return Dataset(splits[None])
     if {"test", "val"} <= splits.keys():
-        log.warning("%s: outside the splits in use, so left out: the rows of val", table)
+        log.warning("%s: left out the rows of val, and used those of test", table)
     return Dataset(splits.get("train"), splits.get("test") or splits.get("val"), is_split=True)
 
 
@@ -98,17 +99,19 @@ def _name(label: str, labels: Labels) -> str:
     return label if singular(label) in labels.cats else YES_OR_NO.get(label.casefold(), label)
 
 
-def _rows(table: str) -> list[Row]:
+def _text(table: str) -> tuple[str, str]:
     try:
         with open(table, "rb") as file:
             data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise DataError(f"{table}: a table may have {MAX_BYTES // 10**6} MB at most; split it")
-        text = data.decode(json.detect_encoding(data), "surrogateescape")
-    except (OSError, UnicodeError) as error:
-        raise DataError(f"{table}: {cause(error)}; pass a table saved as CSV UTF-8") from error
+    except OSError as error:
+        raise DataError(f"{table}: {cause(error)}; pass a table that you can read") from error
+    if len(data) > MAX_BYTES:
+        raise DataError(f"{table}: a table may have {MAX_BYTES // 10**6} MB at most; split it")
+    return decode(data)
 
-    delimiter, header, columns = _layout(table, text)
+
+def _rows(table: str, text: str, labels: Labels) -> list[Row]:
+    delimiter, header, columns = _layout(table, text, labels)
     rows: list[Row] = []
     reader, number = _reader(text, delimiter, strict=True), 0
     try:
@@ -128,7 +131,7 @@ def _reader(text: str, delimiter: str, *, strict: bool = False) -> Iterator[list
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
-def _layout(table: str, text: str) -> tuple[str, int, list[int | None]]:
+def _layout(table: str, text: str, labels: Labels) -> tuple[str, int, list[int | None]]:
     """The delimiter, the header's row, and the column of each of HEADINGS."""
     tops = {}
     for delimiter in ",;\t|":
@@ -143,18 +146,30 @@ def _layout(table: str, text: str) -> tuple[str, int, list[int | None]]:
                     why = f"two columns could be the {doubled[0]}; give that name to just one"
                     raise DataError(f"{table}: row {number}: {why}")
                 return delimiter, number, [at[0] if at else None for at in found]
-    # With no header that we know, two columns can still be told apart.
     for delimiter, top in tops.items():
-        for number, cells in top:
-            filled = [at for at, cell in enumerate(cells) if cell.strip()]
-            files = [at for at in filled if formats.suffix(cells[at].strip()) in MEDIA_SUFFIXES]
-            if _columns(cells, ["group", "split"]):
-                break  # a header after all, and it has no label
-            if len(filled) == 2 and len(files) == 1:
-                return delimiter, number - 1, [files[0], sum(filled) - files[0], None, None, None]
+        if found_without := _without_header(top, labels):
+            first, path, label = found_without
+            return delimiter, first - 1, [path, label, None, None, None]
     raise DataError(
         f"{table}: no row names both a path and a label column; begin it with path,label"
     )
+
+
+def _without_header(
+    top: list[tuple[int, list[str]]], labels: Labels
+) -> tuple[int, int, int] | None:
+    """The first row that names a picture, and the columns of the path and of the label."""
+    for number, cells in top:
+        if _columns(cells, ["group", "split"]):
+            break  # a header after all, and it has no label
+        files = [at for at, c in enumerate(cells) if formats.suffix(c.strip()) in MEDIA_SUFFIXES]
+        if len(files) == 1:
+            columns = enumerate(zip_longest(*(row for _, row in top[number - 1 :]), fillvalue=""))
+            others = {at: {c.strip() for c in own} - {""} for at, own in columns if at != files[0]}
+            filled = [at for at, values in others.items() if values]
+            known = [at for at in filled if all(labels.knows(_name(c, labels)) for c in others[at])]
+            return (number, files[0], likely[0]) if len(likely := known or filled) == 1 else None
+    return None
 
 
 def _columns(cells: list[str], names: list[str]) -> list[int]:
@@ -163,18 +178,15 @@ def _columns(cells: list[str], names: list[str]) -> list[int]:
     return [at for at, cell in enumerate(plain) if cell in wanted]
 
 
-def _locate(table: str, rows: list[Row]) -> list[str]:
+def _locate(table: str, rows: list[Row], encoding: str) -> list[str]:
     """Paths are relative to the table; or to here, if `predict --csv` went to another folder."""
 
     def below(folder: str) -> list[str]:
-        return [resolve_written(row.path, folder) for row in rows]
+        return [resolve_written(row.path, encoding, folder) for row in rows]
 
     paths = below(os.path.dirname(table))
     if not any(map(os.path.isfile, paths)) and any(map(os.path.isfile, below(""))):
         paths = below("")
-    for row, path in zip(rows, paths, strict=True):
-        if any("\udc80" <= char <= "\udcff" for char in row.path) and not os.path.lexists(path):
-            raise _refusal(table, row, "its text is not UTF-8; save the table as CSV UTF-8")
     return paths
 
 

@@ -3,6 +3,7 @@
 import os
 import unicodedata
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from catclf.errors import ImageError, cause
@@ -67,9 +68,15 @@ def walk(root: str, avoid: Iterable[str] = ()) -> Iterator[str | ImageError]:
                 stack.append((path, entries(path)))
 
 
-def resolve_written(written: str, folder: str = "") -> str:
-    """A path from a list or table. If no file has that very name, the one that it stands for."""
+def resolve_written(written: str, encoding: str, folder: str = "") -> str:
+    """A path from a list or table. If no file has that very name, the one that it stands for.
+
+    A file's name may itself be in no encoding, so the bytes as they were written are tried too.
+    """
     tidied = written.strip().replace("\\", "/")
     forms = [written, written.strip(), *(unicodedata.normalize(f, tidied) for f in ("NFC", "NFD"))]
+    if not written.isascii():
+        with suppress(UnicodeError):
+            forms.append(os.fsdecode(written.encode(encoding)))
     paths = list(dict.fromkeys(os.path.join(folder, form) for form in forms))
     return next(filter(os.path.lexists, paths), paths[0]) if paths[1:] else paths[0]

@@ -23,7 +23,7 @@ from catclf.errors import ImageError
 from catclf.images import stills
 from catclf.images.budget import PixelBudget
 from catclf.images.picture import ArrayCache, Compute, Picture, StoredImage
-from catclf.inputs import files, folders
+from catclf.inputs import course, files, folders
 from catclf.inputs.files import stamp
 from catclf.video import clips
 from catclf.video.clips import Clip
@@ -61,7 +61,7 @@ class Item:
     def still(self, cache: "Cache | None" = None) -> Iterator[Picture]:
         with self.open(cache) as media:
             if not isinstance(media, Picture):
-                reason = "a clip, whose label may not hold for each frame"
+                reason = "this is a clip, and not every frame may fit its label"
                 raise ImageError(
                     self.name, f"{reason}; give a `time` in a table, or use `watch --collect`"
                 )
@@ -74,6 +74,8 @@ class Item:
         Any fault of the input is an ImageError. What is derived from it is kept in `cache`.
         """
         content = self.content() if callable(self.content) else self.content
+        if isinstance(content, str) and (image := course.named_image(content)) is not None:
+            content = image
         if isinstance(content, ImageError):
             raise content
         if isinstance(content, StoredImage):

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from itertools import cycle
 from typing import NamedTuple
 
 import matplotlib.style
@@ -14,6 +15,7 @@ from catclf.maths.metrics import precision_recall
 from catclf.report.pictures import data_uri
 
 ORANGE, BLUE = "#d9730d", "#3585d6"  # distinct to colour-blind readers, on white and on black
+GREEN, PINK = "#009e73", "#cc79a7"
 THRESHOLD_AXIS = (-0.02, 1.02)
 
 
@@ -46,10 +48,14 @@ def rates(p: np.ndarray, y: np.ndarray, threshold: float) -> Chart:
     return _chart(draw)
 
 
-def descent(curve: list[tuple[float, float]]) -> Chart:
+def descent(curves: dict[float, list[tuple[float, float]]]) -> Chart:
+    """By learning rate. Colour and dashes both tell them apart."""
+
     def draw(axes: Axes) -> None:
-        axes.plot(*np.transpose(curve), color=BLUE, label="cost on the training images")
-        axes.set(xlabel="Step", ylabel="Cost", ylim=(0, None))
+        styles = zip(cycle((BLUE, ORANGE, GREEN, PINK)), cycle(("-", "--", ":", "-.", "-")))
+        for (rate, curve), (colour, dashes) in zip(curves.items(), styles, strict=False):
+            axes.plot(*np.transpose(curve), color=colour, linestyle=dashes, label=f"rate {rate:g}")
+        axes.set(xlabel="Step", ylabel="Cost on the training images", ylim=(0, None))
 
     return _chart(draw)
 
@@ -59,7 +65,7 @@ def search(curve: list[tuple[float, float]], chosen: float) -> Chart:
         l2, loss = np.transpose(curve)
         axes.plot(l2, loss, ".-", color=BLUE, label="tried")
         axes.plot(chosen, np.interp(chosen, l2, loss), "o", color=ORANGE, label="chosen")
-        axes.set(xlabel="L2 penalty", ylabel="Validation log loss", xscale="log")
+        axes.set(xlabel="L2 penalty", ylabel="Validation log loss, balanced", xscale="log")
 
     return _chart(draw)
 

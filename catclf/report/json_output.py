@@ -15,6 +15,7 @@ from catclf.training import Training
 def training_json(training: Training, path: str) -> dict[str, Any]:
     return model_json(training.model, path) | {
         "costs": training.costs,
+        "learning_rates": [run._asdict() | {"diverged": not run.curve} for run in training.runs],
         "suspects": [as_utf8(example.path) for example, *_ in training.suspects],
         **_findings(training.findings),
     }

@@ -15,6 +15,10 @@ MAX_SUSPECTS = 5
 def training_text(training: Training, path: str) -> list[str]:
     lines = [f"Cost after iteration {100 * n}: {cost:.6f}" for n, cost in enumerate(training.costs)]
     lines += [""] if lines else []
+    if len(training.runs) > 1:
+        layout = "{:13}  {:>10}  {:>8}  {:>10}  {:>15}  {}"
+        lines += [layout.format(*row).rstrip() for row in wording.rate_rows(training)]
+        lines += [wording.RATE_CHOICE, ""]
     lines += _training_lines(training.model, wording.data_notes(training.findings))
     if training.suspects:
         lines += ["", "Labels worth a second look:"]

@@ -11,6 +11,7 @@ from catclf._support.digests import sha256
 from catclf.datasets import copies, fingerprints, scenes
 from catclf.errors import CatclfError
 from catclf.images.picture import WHOLE, Picture
+from catclf.inputs.companions import Name
 from catclf.inputs.items import Item
 from catclf.maths.clusters import components
 from catclf.models.model import Prediction
@@ -129,9 +130,11 @@ def _bursts(files: list[File], prints: np.ndarray) -> list[tuple[int, int]]:
 
 def _live_photos(files: list[File]) -> list[tuple[int, int]]:
     """A photo, and a short clip that has its name."""
-    stems = [os.path.splitext(file.path)[0] for file in files]
+    stems = [
+        (folder, Name.of(name).family) for folder, name in (os.path.split(f.path) for f in files)
+    ]
     times = [file.answer.time for file in files]
-    photos = {stem.removesuffix(".MP"): i for i, stem in enumerate(stems) if times[i] is None}
+    photos = {stem: i for i, stem in enumerate(stems) if times[i] is None}
     return [
         (photos[stem], i)
         for i, (stem, time) in enumerate(zip(stems, times, strict=True))

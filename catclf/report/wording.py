@@ -1,18 +1,20 @@
 """The sentences about a model and its data that the terminal and the report share."""
 
-from catclf._support.words import count
+from catclf._support.words import count, percent
 from catclf.evaluation import DataFindings, Evaluation, conflicting
 from catclf.maths.metrics import Metrics
 from catclf.models.model import Model
+from catclf.training import Training
 
 TITLES = {
-    "train": "Training images (fitted)",
+    "train": "Training images",
     "before": "Before teaching",
     "validation": "Validation (held out)",
     "test_before": "Test, before teaching",
     "test": "Test",
     "test_unseen": "Test, without repeats",
 }
+RATE_CHOICE = "The learning rate with the lowest validation loss was saved."
 
 
 def classes(images: int, cats: int) -> str:
@@ -35,7 +37,7 @@ def solver(model: Model) -> str:
     if "l2" in settings:
         parts.append(f"L2 penalty {settings['l2']}")
     if len(model.summary.search) > 1:
-        parts[-1] += f" (best of {len(model.summary.search)} in {settings.get('folds')} folds)"
+        parts[-1] += f" (chosen by {settings.get('folds')}-fold cross-validation)"
     return ", ".join(parts)
 
 
@@ -47,6 +49,19 @@ def training_rows(model: Model) -> dict[str, Metrics]:
         for split, title in (TITLES | taught).items()
         if split in model.scores and (split != "test_unseen" or model.summary.repeats)
     }
+
+
+def rate_rows(training: Training) -> list[list[str]]:
+    """A header, and a row for each learning rate."""
+    rows = [["Learning rate", "final cost", "training", "validation", "validation loss", ""]]
+    for rate, curve, fitted, validated, loss in training.runs:
+        cells = ["diverged", "", "", "", ""]
+        if curve:
+            is_saved = rate == training.model.settings["learning_rate"]
+            cells = [f"{curve[-1][1]:.4f}", percent(fitted), percent(validated)]
+            cells += ["n/a" if loss is None else f"{loss:.3f}", "saved" * is_saved]
+        rows.append([f"{rate:g}", *cells])
+    return rows
 
 
 def evaluation_rows(evaluation: Evaluation) -> dict[str, Metrics]:
@@ -69,6 +84,8 @@ def data_notes(findings: DataFindings) -> list[str]:
 
 def features(model: Model) -> str:
     *screens, last = (stage.features for stage in model.scorer.stages)
-    each = f" for each of {last.patches} patches" if last.patches > 1 else ""
-    after = "".join(f", where {screen.name} is unsure" for screen in screens)
-    return f"{last.name}, {last.size:,} values{each}{after}"
+    if screens:
+        first = ", then ".join(screen.name for screen in screens)
+        return f"{first} on every picture, then {last.name} on the doubtful ones"
+    each = f"each of a picture's {last.patches} patches" if last.patches > 1 else "each picture"
+    return f"{last.name}: {last.size:,} values for {each}"

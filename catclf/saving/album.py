@@ -1,86 +1,115 @@
-"""Copy pictures into a folder, each with the files that belong to it. Nothing is ever replaced."""
+"""Copy each picture into a folder once, with its companions. Nothing is ever replaced."""
 
-import filecmp
 import os
-import re
 import shutil
 from collections import defaultdict
-from contextlib import suppress
-from functools import lru_cache
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import chain, count
 from pathlib import Path
 
 from catclf._support import atomic
-from catclf.errors import WriteError, cause
+from catclf._support.progress import log
+from catclf.errors import ImageError, WriteError, cause
+from catclf.inputs import companions
+from catclf.inputs.companions import Name, renamed
 from catclf.inputs.items import Item
-
-LIVE_CLIPS, LIVE_STILLS = (".mov", ".mp4"), (".heic", ".heif", ".jpg", ".jpeg")
-SIDECAR = r"(\.supp[a-z-]*|\.s?u?p?)?\.json|\.xmp|\.aae"  # Takeout cuts its long suffix anywhere
-TAKEOUT_NAME = 46  # characters that Takeout keeps of a name, before .json
+from catclf.saving.ledger import Ledger, digest_of
 
 
 class Album:
     def __init__(self, folder: str) -> None:
         atomic.check_folder(folder)
         self.folder, self._real = folder, Path(os.path.realpath(folder))
-        self.copied = self.present = 0
-
-    def holds(self, path: str) -> bool:
-        """Whether that is a copy, and so no input. Not so if the user works inside the album."""
-        real = Path(os.path.realpath(path))
-        return real == self._real or (
-            real.is_relative_to(self._real) and not Path.cwd().is_relative_to(self._real)
-        )
+        self.copied = self.skipped = 0
+        self._numbers: dict[tuple[Path, str], Iterator[int]] = defaultdict(lambda: count(1))
+        with self._reporting(folder):
+            self._ledger = Ledger(Path(folder))
+        for inner, *_ in os.walk(folder):
+            atomic.clear_leftovers(inner)
 
     def add(self, item: Item) -> None:
-        source = Path(item.name)
-        folder = Path(self.folder, _place(item)).parent
+        source, folder = Path(item.name), Path(self.folder, _place(item)).parent
+        # Whoever works inside the album has inputs there that are no copies.
+        if self._holds(source) and not self._holds(Path.cwd()):
+            self.skipped += 1
+            return
+        with self._reporting(item.name):
+            digest, others = digest_of(source), companions.of(source)
+            if place := self._ledger.find(source, digest, folder):
+                self.skipped += 1
+            else:
+                place = self._copy_anew(source, digest, folder, others)
+                self.copied += 1
+            for other in others:
+                self._bring_along(other, source, digest, place)
+
+    def _copy_anew(self, source: Path, digest: str, folder: Path, others: list[Path]) -> Path:
+        """Named as its relatives there are; or else as no file in that folder is."""
+        root, shared = Name.of(source.name).root, self._relatives_root(source, folder)
+        for new_root in chain(filter(None, [shared]), self._unused_roots(source, folder)):
+            place = folder / renamed(source.name, root, new_root)
+            beside = ((other, folder / renamed(other.name, root, new_root)) for other in others)
+            has_room = new_root == shared or all(_is_free_or_same(*pair) for pair in beside)
+            if has_room and not self._ledger.given(place) and self._copy(source, digest, place):
+                break
+        return place
+
+    def _unused_roots(self, source: Path, folder: Path) -> Iterator[str]:
+        name = Name.of(source.name)
+        for number in self._numbers[folder, name.family]:
+            root = name.root if number == 1 else f"{name.root}-{number}"
+            if self._ledger.claim(folder, renamed(source.name, name.root, root)):
+                yield root
+
+    def _relatives_root(self, source: Path, folder: Path) -> str | None:
+        for other in companions.relatives(source):
+            place = self._ledger.find(other, digest_of(other), folder)
+            if place and place.parent == folder and _new_root(other, place):
+                return _new_root(other, place)
+        return None
+
+    def _bring_along(self, other: Path, picture: Path, digest: str, place: Path) -> None:
+        """Only to lie beside that very picture, which may have been deleted or replaced since."""
+        if not ((new_root := _new_root(picture, place)) and place.is_file()):
+            return
+        target = place.with_name(renamed(other.name, Name.of(picture.name).root, new_root))
+        own, given = digest_of(other), self._ledger.given(target)
+        if own == given or (given and not target.exists()) or digest_of(place) != digest:
+            return
+        if not _is_free_or_same(other, target):
+            log.warning(
+                "%s: not copied, because %s differs; to replace it, copy it by hand", other, target
+            )
+        elif not self._copy(other, own, target):
+            self._ledger.record(own, target)
+
+    def _copy(self, source: Path, digest: str, target: Path) -> bool:
+        """False if that name is taken."""
+        if not self._holds(target.parent):
+            raise WriteError(f"{target.parent}: a link there leads out of {self.folder}; remove it")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with open(source, "rb") as original, atomic.new_file(str(target)) as (file, publish):
+            shutil.copyfileobj(original, file)
+            file.flush()
+            status = os.fstat(original.fileno())
+            os.utime(file.name, ns=(status.st_atime_ns, status.st_mtime_ns))
+            with suppress(OSError):  # its file system may have no modes
+                os.chmod(file.name, status.st_mode & 0o666 | 0o200)
+            if is_new := publish(str(target)):
+                self._ledger.record(digest, target)
+        return is_new
+
+    def _holds(self, path: Path) -> bool:
+        return Path(os.path.realpath(path)).is_relative_to(self._real)
+
+    @contextmanager
+    def _reporting(self, name: str) -> Iterator[None]:
         try:
-            if not Path(os.path.realpath(folder)).is_relative_to(self._real):
-                raise WriteError(f"{folder}: a link there leads out of {self.folder}; remove it")
-            folder.mkdir(parents=True, exist_ok=True)
-            family = [source, *companions(source)]
-            # One number for them all, or a Live Photo and its clip would no longer match.
-            for number in count(1):
-                targets = [folder / _numbered(file.name, source.stem, number) for file in family]
-                fits = [_free_or_same(*pair) for pair in zip(family, targets, strict=True)]
-                if fits[0] and (all(fits) or os.path.lexists(targets[0])):
-                    break
-            # The picture goes last, so a run that is cut short is made good by the next.
-            new = [_copy(*pair) for pair in zip(family[::-1], targets[::-1], strict=True)][-1]
-        except OSError as error:
+            yield
+        except (OSError, ImageError) as error:
             remedy = f"check it, and the space in {self.folder}"
-            raise WriteError(f"{item.name}: cannot copy it ({cause(error)}); {remedy}") from error
-        self.copied, self.present = self.copied + new, self.present + (not new)
-
-
-def companions(path: Path) -> list[Path]:
-    """The other half of a Live Photo, edits, and metadata."""
-    name, stem, suffix = path.name.lower(), path.stem.lower(), path.suffix.lower()
-    halves = LIVE_CLIPS if suffix in LIVE_STILLS else LIVE_STILLS if suffix in LIVE_CLIPS else ()
-    patterns = [rf"({re.escape(name)}|{re.escape(stem)})({SIDECAR})"]
-    patterns += [rf"{re.escape(stem + half)}({SIDECAR})?" for half in halves]
-    patterns += [re.escape(f"{name[:TAKEOUT_NAME]}.json")]
-    if again := re.fullmatch(r"(.*)(\(\d+\))", stem):  # a(1).jpg has a.jpg(1).json
-        patterns += [rf"{re.escape(again[1] + suffix)}(\.s[a-z-]*)?{re.escape(again[2])}\.json"]
-    if stem.startswith("img_"):  # an iPhone's edits to the original
-        patterns += [re.escape(f"img_o{stem[4:]}.aae")]
-    near = _listing(path.parent, path.parent.stat().st_mtime_ns)[_family(name)]
-    found = (path.with_name(n) for n in near if re.fullmatch("|".join(patterns), n.lower()))
-    return [other for other in found if other != path and other.is_file()]
-
-
-@lru_cache(maxsize=4)
-def _listing(folder: Path, version: int) -> dict[str, list[str]]:
-    families = defaultdict(list)
-    for name in sorted(os.listdir(folder)):
-        families[_family(name.lower())].append(name)
-    return families
-
-
-def _family(name: str) -> str:
-    """What a picture's name and its companions' have in common."""
-    return re.split(r"[.(]", re.sub("^img_o", "img_", name[:TAKEOUT_NAME]))[0]
+            raise WriteError(f"{name}: cannot copy it ({cause(error)}); {remedy}") from error
 
 
 def _place(item: Item) -> str:
@@ -89,29 +118,13 @@ def _place(item: Item) -> str:
     return str(path.relative_to(base)) if path.is_relative_to(base) else path.name
 
 
-def _numbered(name: str, stem: str, number: int) -> str:
-    cut = len(stem) if name.lower().startswith(stem.lower()) else len(Path(name).stem)
-    return name if number == 1 else f"{name[:cut]}-{number}{name[cut:]}"
+def _new_root(source: Path, place: Path) -> str | None:
+    """None if its copy is named in another way, so that its companions would not match."""
+    root = Name.of(place.name).root
+    return root if renamed(source.name, Name.of(source.name).root, root) == place.name else None
 
 
-def _is_same(source: Path, target: Path) -> bool:
-    return target.is_file() and filecmp.cmp(source, target, shallow=False)
-
-
-def _free_or_same(source: Path, target: Path) -> bool:
-    return not os.path.lexists(target) or _is_same(source, target)
-
-
-def _copy(source: Path, target: Path) -> bool:
-    """Under that name or the next free one, unless it is there already. Says whether it copied."""
-    names = (name for name in atomic.numbered(str(target)) if _free_or_same(source, Path(name)))
-    if os.path.lexists(name := next(names)):
-        return False
-    with open(source, "rb") as original, atomic.new_file(name) as (file, publish):
-        shutil.copyfileobj(original, file)
-        file.flush()
-        status = os.fstat(original.fileno())
-        os.utime(file.name, ns=(status.st_atime_ns, status.st_mtime_ns))
-        with suppress(OSError):  # its file system may have no modes
-            os.chmod(file.name, status.st_mode & 0o666 | 0o200)
-        return any(map(publish, chain([name], names)))
+def _is_free_or_same(source: Path, target: Path) -> bool:
+    return (
+        digest_of(target) == digest_of(source) if target.is_file() else not os.path.lexists(target)
+    )

@@ -15,7 +15,7 @@ from catclf.evaluation import DataFindings, Mistake, ScoredSet
 from catclf.features.sets import PIXELS, by_name
 from catclf.maths import folds
 from catclf.models.model import Model, label_of
-from catclf.training import fitting, safeguards, starting
+from catclf.training import descents, fitting, safeguards, starting
 from catclf.training.options import Options
 from catclf.video.looks import score_media
 
@@ -27,6 +27,7 @@ class Training:
     costs: list[float]
     scored: dict[str, ScoredSet]  # by split
     findings: DataFindings
+    runs: list[descents.Run]  # of gradient descent, one for each learning rate
 
     @property
     def suspects(self) -> list[Mistake]:
@@ -106,7 +107,7 @@ def run(
         sizes={split: part.sizes for split, part in scored.items()},
         digests=digests,
     )
-    return Training(Model(scorer, summary), os.fspath(data), fit.costs, scored, findings)
+    return Training(Model(scorer, summary), os.fspath(data), fit.costs, scored, findings, fit.runs)
 
 
 def _digests(train: samples.Samples[None], start: Model | None) -> np.ndarray | None:

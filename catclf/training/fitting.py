@@ -10,13 +10,12 @@ from catclf.errors import TrainingError
 from catclf.grading.summary import Memory, TrainingSummary
 from catclf.maths import bags, folds, linear
 from catclf.maths.conjugate import NotConverged
-from catclf.maths.descent import Diverged
 from catclf.maths.hessian import Hessian
 from catclf.maths.logistic import Array
 from catclf.scoring.stages import Score, Scorer, Stage
+from catclf.training import descents
 from catclf.training.options import Options
 
-LEARNING_RATE, ITERATIONS = 0.005, 2000
 MAX_HESSIAN_VALUES = 250_000  # values of a fit's Hessian, at most, in its model file
 
 
@@ -27,6 +26,7 @@ class Fit:
     held_out_scores: list[Score] | None  # each by a model that was fitted without its image's fold
     summary: TrainingSummary
     costs: list[float] = field(default_factory=list)  # before every 100th step of descent
+    runs: list[descents.Run] = field(default_factory=list)
 
 
 def fit(
@@ -46,34 +46,24 @@ def fit(
 def _linear(
     stage: Stage, train: Samples[None], held_out: Array, options: Options, progress: Progress
 ) -> Fit:
-    problem = (train.features.vectors(train.rows)[:, 0], train.features.scale, train.y, held_out)
     settings: dict[str, str | int | float] = {"balanced": True}
-    rate, steps = options.learning_rate or LEARNING_RATE, options.iterations or ITERATIONS
-    try:
-        if options.solver == "gd":
-            l2, balanced = options.l2 or 0.0, bool(options.balanced)
-            settings = {"learning_rate": rate, "iterations": steps, "balanced": balanced}
-            with progress("Descending", steps) as tick:
-                result = linear.fit_gd(
-                    *problem, l2=l2, rate=rate, steps=steps, balanced=balanced, tick=tick
-                )
-        else:
+    runs: list[descents.Run] = []
+    if options.solver == "gd":
+        runs, result, settings = descents.best_of(train, held_out, options, progress)
+    else:
+        X, scale = train.features.vectors(train.rows)[:, 0], train.features.scale
+        try:
             with progress("Fitting", None) as tick:
-                result = linear.fit_auto(*problem, l2=options.l2, tick=tick)
-    except Diverged as error:
-        raise TrainingError(
-            f"gradient descent diverged at learning rate {rate:g}: {error}; "
-            "lower --learning-rate, or use --solver auto"
-        ) from error
-    except NotConverged as error:
-        raise TrainingError(f"{error}; pass a higher --l2") from error
+                result = linear.fit_auto(X, scale, train.y, held_out, l2=options.l2, tick=tick)
+        except NotConverged as error:
+            raise TrainingError(f"{error}; pass a higher --l2") from error
 
     stage = replace(stage, w=result.w, b=result.b)
     z = stage.patch_scores(train.rows)[:, 0] + stage.b
     unseen = None if result.out_of_fold is None else list(map(Score, result.out_of_fold.tolist()))
     settings["l2"] = result.l2
     summary = TrainingSummary(settings, descent=result.descent, search=result.search)
-    return Fit(Scorer((stage,)), list(map(Score, z.tolist())), unseen, summary, result.costs)
+    return Fit(Scorer((stage,)), list(map(Score, z.tolist())), unseen, summary, result.costs, runs)
 
 
 def _patchwise(

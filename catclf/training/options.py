@@ -1,7 +1,7 @@
 """The settings of `catclf train`, checked."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +10,7 @@ from catclf.errors import OptionError
 from catclf.features.sets import by_name
 from catclf.models.model import Model
 
-NUMBERS = {"l2": float, "learning_rate": float, "iterations": int, "seed": int, "balanced": bool}
+NUMBERS = {"l2": float, "iterations": int, "seed": int, "balanced": bool}
 
 
 @dataclass(kw_only=True)
@@ -21,7 +21,7 @@ class Options:
     start: Model | None = None  # to teach
     solver: str = "auto"
     l2: float | None = None
-    learning_rate: float | None = None
+    learning_rate: float | Sequence[float] | None = None
     iterations: int | None = None
     balanced: bool | None = None
     seed: int = 0
@@ -40,7 +40,7 @@ class Options:
                 raise OptionError(f"{option} applies only to --solver gd; add that, or drop it")
         if self.start and self.start.summary.load_memories is None:
             raise OptionError(
-                "--from: that model kept no Hessian, so teaching would spoil it; "
+                "--from: this model cannot be taught, as it is a pixel model or has no Hessian; "
                 "add the new pictures to its data, and train again without --from"
             )
         if self.start and self.features not in (None, name := self.start.features.name):
@@ -52,13 +52,23 @@ class Options:
         if self.l2 is not None and not 0 <= self.l2 < 1e100:
             raise OptionError(f"--l2 must be a finite number, 0 or more, not {self.l2:g}")
         if self.l2 == 0 and self.solver == "auto":
-            raise OptionError("--l2 0 may leave no optimum to find; raise it, or use --solver gd")
-        if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
-            raise OptionError(f"--learning-rate must be above 0, not {self.learning_rate:g}")
+            raise OptionError(
+                "--l2 0 lets the weights grow without end; raise it, or use --solver gd"
+            )
+        for rate in self.learning_rates:
+            if not 0 < rate < math.inf:
+                raise OptionError(f"--learning-rate must be above 0, not {rate:g}")
         if self.iterations is not None and self.iterations < 1:
             raise OptionError(f"--iterations must be 1 or more, not {self.iterations}")
         if not 0 <= self.seed < 2**63:
             raise OptionError(f"--seed must be from 0 to 2^63 - 1, not {self.seed}")
+
+    @property
+    def learning_rates(self) -> list[float]:
+        if (given := self.learning_rate) is None:
+            return []
+        rates = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        return list(dict.fromkeys(_plain(rate, float, "learning_rate") for rate in rates))
 
 
 def _plain(value: Any, kind: type, name: str) -> Any:

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from support import CAT, CATCLF, DRAWINGS, put, refusal, run
+from support import CAT, CATCLF, DRAWINGS, STARTER, put, refusal, run
 
 import catclf
 
@@ -143,6 +144,18 @@ def test_a_terminal_gets_one_summary_for_many_of_one_cause(model):
     assert (status, screen.count(b"\n")) == (2, 7)
     assert b"and 295 more: the file is empty" in screen
     assert b"300 inputs could not be read" in screen
+
+
+def test_a_terminal_is_told_once_how_often_a_weak_model_is_wrong_and_gets_whole_words():
+    assert b"wrong on" not in on_terminal("predict", CAT)[0]
+    screen, piped = on_terminal("train", STARTER)[0].decode(), run("info").out
+    assert max(map(len, piped.splitlines())) > 80
+    shown = re.sub(r"\x1b\[\d*m", "", on_terminal("info")[0].decode())
+    assert (shown.split(), max(map(len, shown.splitlines())) <= 80) == (piped.split(), True)
+    assert "overfitting" in screen
+    told = b" ".join(on_terminal("predict", CAT, CAT)[0].split())
+    assert (told.count(b"wrong on"), b"use -m builtin" in told) == (1, True)
+    assert run("predict", CAT).err == ""
 
 
 def test_garbage_is_collected_after_the_start():

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import CAT, course_file, refusal, run_json
+from support import CAT, CATS, OTHERS, course_file, probabilities, refusal, run_json
 
 import catclf
+from catclf.datasets.layouts import discover
 
 
 def test_a_folder_with_both_files_is_a_split():
@@ -86,3 +87,11 @@ def test_damaged_files_give_an_error_or_a_score(
     except catclf.DataError as error:
         outcome = str(error)
     assert "\n" not in outcome if isinstance(outcome, str) else np.isfinite(outcome)
+
+
+def test_an_image_is_predicted_by_the_name_that_reports_give_it(model):
+    course_file("test_catvnoncat.h5", "test")
+    names = [example.path for example in discover("test_catvnoncat.h5").train.examples]
+    assert probabilities(names[0], names[5]).tolist() == probabilities(CATS[0], OTHERS[0]).tolist()
+    assert "from #0 to #9" in refusal("predict", "test_catvnoncat.h5#10")
+    assert "absent.h5#1: " in refusal("predict", "absent.h5#1")

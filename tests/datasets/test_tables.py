@@ -1,11 +1,13 @@
 import csv
 import io
 import json
+from itertools import chain
 from pathlib import Path
 
 import pytest
 from support import CAT, CATS, OTHER, OTHERS, classes, put, records, refusal, run, run_json
 
+from catclf.cli import file_lists
 from catclf.datasets.layouts import discover
 
 SAVED = [
@@ -15,6 +17,9 @@ SAVED = [
     b"sep=;\rpath;label\rsub/caf\xc3\xa9 1.png;1\rpath;label\rsub/b.png;0\rsub/b.png;no\r",
     "path\tlabel\r\nsub/café 1.png\tyes\r\nsub/b.png\tno\r\n".encode("utf-16"),
     b"sub/cafe\xcc\x81 1.png,cat\nsub/b.png,other\n",
+    "path;label\r\nsub\\café 1.png;cat\r\nsub\\b.png;dog\r\n".encode("cp1252"),
+    "Mine\nsub/café 1.png,cat,blurry\nsub/b.png,non-cat,\n".encode(),
+    "1,sub/café 1.png,cat,dark\n2,sub/b.png,dog,dark\n".encode(),
 ]
 
 
@@ -36,7 +41,7 @@ def test_tables_as_spreadsheets_save_them(text):
         (b"path,label,split\na.png,cat,train\nb.png,dog,", "row 3: the split is ''"),
         (b"path,label,label\na.png,cat,dog", "row 1: two columns could be the label"),
         (b"path,label\n,cat", "row 2: there is no path"),
-        (b"path,label\ncaf\xe9.png,cat", "row 2: its text is not UTF-8"),
+        (b"a.png,cat,no\nb.png,dog,yes", "path,label"),
         (b'path,label\n"a.png,cat\nb.png,dog', "row 2: "),
         (b"just words", "path,label"),
     ],
@@ -44,6 +49,22 @@ def test_tables_as_spreadsheets_save_them(text):
 def test_what_is_ambiguous_gets_the_row_s_number(text, message):
     Path("a.csv").write_bytes(text)
     assert message in refusal("train", "a.csv")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("name", ["Gärten", "año", "Æøå €5", "l\u2019été – ß", "é"])
+def test_names_in_each_usual_encoding(name, encoding, model):
+    put(CAT, f"{name}.png")
+    Path("a.csv").write_bytes(f"{name}.png,cat\r\n".encode(encoding))
+    Path("list").write_bytes(f"{name}.png\r\n".encode(encoding))
+    assert discover("a.csv").train.examples[0].path == f"{name}.png"
+    assert [*chain(*file_lists.batches("list", null=False))] == [f"{name}.png"]
+
+
+def test_names_that_are_in_no_encoding_come_back_from_predict_s_table(model):
+    put(CAT, "f/caf\udce9\udc81.png", "f/猫.png")
+    Path("a.csv").write_bytes(run("predict", "f", "--csv").stdout)
+    assert run_json("evaluate", "a.csv")["images"] == 2
 
 
 def test_groups_share_a_fold_and_splits_are_kept():

@@ -105,6 +105,22 @@ def test_the_chart_marks_the_penalty_that_the_model_has(monkeypatch):
     monkeypatch.setattr(
         Axes, "plot", lambda *a, **k: marked.update({k["label"]: a[1]}) or plot(*a, **k)
     )
-    scores.write(result, "a.html")
+    scores.write(result, "a.html", "catclf.h5")
     lowest, _ = min(result.model.summary.search, key=lambda point: point[1])
     assert marked["chosen"] == result.model.settings["l2"] != lowest
+
+
+def test_every_mistake_is_there_with_the_model_s_answer_and_name(model):
+    wrong = run_json("evaluate", DRAWINGS, "--threshold", 0, "--report", "a.html")["confusion"][
+        "fp"
+    ]
+    assert page().count("Model said cat") == wrong == 40
+    assert shown("model") == "catclf.h5"
+    assert "`" not in re.search('class="verdict.*', page())[0]
+
+
+def test_conflicting_copies_count_as_wrong_labels():
+    put(CAT, classes() / "noncat" / "same.png")
+    run("train", "set", "--report", "a.html")
+    assert "1 picture below is labelled both" in page()
+    assert "<p>None." not in page()
