@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 
 from catclf._support.digests import sha256
 from catclf._support.version import __version__
+from catclf.errors import ImageError
 from catclf.features.sets import open_cache
 from catclf.images import formats
 from catclf.images.picture import Picture
@@ -39,7 +40,13 @@ class AnswerCache(ExitStack):
         self._scorer, self._threshold, self._lock = scorer, threshold, threading.Lock()
         self._opened: tuple[Cache | None, bytes] | None = None
 
-    def answer(self, item: Item) -> Answer:
+    def answer_or_error(self, item: Item) -> Answer | ImageError:
+        try:
+            return self._answer(item)
+        except ImageError as error:
+            return error.without_traceback()
+
+    def _answer(self, item: Item) -> Answer:
         path, features = item.content, self._scorer.stages[0].features
         if features.network and isinstance(path, str) and not path.startswith(("/dev/", "/proc/")):
             with self._lock:

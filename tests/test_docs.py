@@ -31,7 +31,7 @@ def quoted(*cells):
 def test_options_and_their_defaults(name):
     documented = {
         frozenset(quoted(row[0])): row[1].strip("`") if len(row) == 3 else ""
-        for row in rows(doc_section("commands.md", name))
+        for row in rows(doc_section("commands.md", name).split("\n### ")[0])
     }
     assert documented == {
         frozenset(option.opts): ""
@@ -117,4 +117,6 @@ def test_links_lead_somewhere(page):
         assert target.exists()
         if anchor:
             headings = re.findall("^#+ (.+)", target.read_text(), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ]

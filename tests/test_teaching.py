@@ -61,7 +61,7 @@ def test_the_summary_says_whether_teaching_helped_on_both_classes(network):
     assert "It is better than" in swapped.verdict.text
     one_class = catclf.train(table("c.csv", DRAWN_OTHERS), from_model="old.h5")
     assert one_class.settings["improved"] > one_class.settings["worsened"]
-    assert "too few independent cats or non-cats" in one_class.verdict.text
+    assert "too few different cats or non-cats" in one_class.verdict.text
 
 
 @pytest.mark.parametrize("options", ["--features dinov2", "--solver gd", "--l2 5"])

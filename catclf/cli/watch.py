@@ -16,8 +16,6 @@ from catclf.watching.messages import Availability, VisitEvent
 if TYPE_CHECKING:
     from catclf.mqtt import Sensor
 
-LAST_WORDS = 1.5  # seconds for a broker to take the last messages
-
 
 @dataclass
 class Job:
@@ -51,7 +49,7 @@ class Job:
             for record in self.watch.close():
                 self._show(record, saved)
             for sensor in self._sensors:
-                sensor.close(LAST_WORDS / len(self._sensors))
+                sensor.close()
         return 2 if failed else 0
 
     def _collector(self) -> OnLook:

@@ -20,8 +20,10 @@ EPOCH = re.compile(r"(?<![^\W_])(1[3-9]\d{8})(?:\d{3})?(?![^\W_])")
 def recorded(media: Picture | Clip) -> datetime | None:
     """By the file's metadata. It has a time zone only if the camera wrote one."""
     if isinstance(media, Clip):
-        return media.clock.began
-    return shot.time if (shot := media.stored.shot()) else None
+        time = media.clock.began
+    else:
+        time = shot.time if (shot := media.stored.shot()) else None
+    return time if time and 1800 < time.year < 3000 else None  # a clock that was never set
 
 
 def in_name(path: str) -> datetime | None:

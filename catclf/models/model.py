@@ -137,10 +137,9 @@ class Model:
         cache = AnswerCache(replace(self.scorer, area=area.parse(zone, ignore)), threshold)
 
         def answer(item: items.Item) -> Prediction | ImageError:
-            try:
-                score, recorded = cache.answer(item)
-            except ImageError as error:
-                return error.without_traceback()
+            if isinstance(found := cache.answer_or_error(item), ImageError):
+                return found
+            score, recorded = found
             p = score.probability
             path, is_cat = item.name if item.named else None, p >= threshold
             box = regions.rounded(score.box) if is_cat and score.box else None

@@ -53,8 +53,8 @@ class Sensor:
             self._send_visit()
         self._connection.send_surely(self._topic("event"), json.dumps(record))
 
-    def close(self, seconds: float) -> None:
-        self._connection.close(seconds)
+    def close(self) -> None:
+        self._connection.close()
 
     def _send_all(self) -> None:
         """A broker that is back may have forgotten everything."""

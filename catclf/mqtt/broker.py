@@ -14,7 +14,7 @@ from catclf._support.progress import log
 from catclf.errors import OptionError, SetupError, cause
 
 PORTS = {"mqtt": 1883, "mqtts": 8883}
-TIMEOUT = 8.0  # seconds in which a broker must answer at the start
+TIMEOUT = 8.0  # seconds in which a broker must answer, at the start and at the end
 KEEP_ALIVE = 15  # seconds. After one and a half of these in silence, the broker sends the last will
 MAX_RETRY, MAX_WAITING = 10, 200  # seconds between tries, and messages held meanwhile
 FORM = "write mqtt://user@host:1883, or mqtts:// for TLS"
@@ -53,7 +53,7 @@ class Connection:
         self._broker, self._name, self._on_connect = broker, name, on_connect
         self._answered, self._state = threading.Event(), "starting"  # then up, down or closed
         self._refusal = "it did not answer as a broker; check the port, and mqtt:// or mqtts://"
-        self._last: Any = None
+        self._last: dict[int, Any] = {}  # message, by its quality of service
         # With a fixed identifier, a dead run's last will cannot come after the next run's start.
         self._client = client = Client(CallbackAPIVersion.VERSION2, f"catclf-{name}")
         client.will_set(*will, qos=1, retain=True)
@@ -77,19 +77,19 @@ class Connection:
 
     def send(self, topic: str, payload: str | bytes, *, retain: bool = False) -> None:
         """Now or never. A state that waited out a break could overwrite a newer one."""
-        self._last = self._client.publish(topic, payload, retain=retain)
+        self._last[0] = self._client.publish(topic, payload, retain=retain)
 
     def send_surely(self, topic: str, payload: str) -> None:
-        self._last = self._client.publish(topic, payload, qos=1)
+        self._last[1] = self._client.publish(topic, payload, qos=1)
 
-    def close(self, seconds: float) -> None:
-        """If what was sent does not get out in that time, the last will speaks instead."""
+    def close(self) -> None:
+        """If what was sent does not get out in time, the last will speaks instead."""
         was_up, self._state = self._state == "up", "closed"
-        with suppress(RuntimeError, ValueError):
-            if was_up and self._last:
-                self._last.wait_for_publish(seconds)
-                if self._last.is_published():
-                    self._client.disconnect()
+        with suppress(RuntimeError, ValueError):  # it was never sent
+            for message in [*self._last.values()] if was_up else ():
+                message.wait_for_publish(TIMEOUT)
+            if was_up and self._last[0].is_published():
+                self._client.disconnect()
 
     def _connected(self, _client: Any, _data: Any, _flags: Any, reason: Any, _: Any) -> None:
         if reason.is_failure:

@@ -10,13 +10,12 @@ from catclf.images.picture import Box, Picture
 from catclf.scoring import regions
 from catclf.scoring.area import Area
 from catclf.scoring.stages import Score, Scorer
-from catclf.video.stillness import Place
+from catclf.video.stillness import DARK, Place
 
 NAMED_AFTER = 3.0  # seconds. A real cat in the first frame has mostly moved by then
 MAX_PLACES, MAX_AT_ONCE = 24, 4
 NO_CAT = -20.0  # the logit of a picture with nothing but scenery
 CLEARLY_NOT = 3.0  # logits under the threshold
-DARK = 16  # levels that hardly a pixel passes, in a frame that shows nothing
 KEPT_SIDE = 1280  # pixels, of the first frame
 
 
@@ -52,7 +51,7 @@ class Scenery:
 
     def name_new(self, picture: Picture) -> None:
         for place in self._places:
-            if not _overlaps(place.found, self._named) and place.is_unchanged(picture):
+            if not _overlaps(place.found, self._named, 0) and place.is_unchanged(picture):
                 self._named.append(place.found)
                 box = ",".join(f"{edge:.2f}" for edge in place.found)
                 text = "%s: scenery at %s: it looks like a cat, but is no visit unless it moves"
@@ -98,8 +97,8 @@ class Scenery:
         if place.is_unchanged(picture):
             return [place.box]
         same, changed = place.parts(picture)
-        rest = replace(self._scorer, area=Area(place.box, tuple(changed)))
-        return same if same and rest.quick_logit(picture)[0] > self._threshold - CLEARLY_NOT else []
+        rest = replace(self._scorer, area=Area(place.window, tuple(changed)))
+        return same if same and rest.score(picture).z > self._threshold - CLEARLY_NOT else []
 
     def _unmoved(self, score: Score, picture: Picture) -> Place | None:
         if score.z < self._threshold or not (score.box and self._first):
@@ -111,9 +110,9 @@ class Scenery:
         return place if all(map(place.is_unchanged, shown)) else None
 
 
-def _overlaps(box: Box, others: list[Box]) -> bool:
-    """Whether it is mostly the same place as one of those."""
-    smaller = (min(regions.area(box), regions.area(other)) for other in others)
+def _overlaps(box: Box, others: list[Box], share: float = 0.6) -> bool:
+    """Whether it shares that much of the smaller box with one of those."""
     return any(
-        regions.shared_area(box, o) > own / 3 for o, own in zip(others, smaller, strict=True)
+        regions.shared_area(box, other) > share * min(map(regions.area, (box, other)))
+        for other in others
     )

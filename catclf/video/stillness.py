@@ -14,6 +14,7 @@ CELLS, CELL = 16, 6  # cells on a side of a place's surroundings, and pixels on 
 MARGIN, SURROUNDINGS = 1.15, 2  # times the model's box, and times the place
 NOISE = 1.0  # levels from one pixel to the next that are no edge
 SHAKE = 4  # pixels by which a camera's mount may give
+DARK = 16  # the level under which nothing can be seen
 MIN_TEXTURE = 0.2
 ALIKE, UNMOVED = 0.55, 0.85  # the likeness of edges in any light, and in the same light
 MIN_SHIFT = 10  # levels by which a cell's colour changes when something passes
@@ -63,9 +64,9 @@ class Place:
 
     def __init__(self, found: Box, first: Image.Image) -> None:
         self.found, self.box = found, regions.enlarged(found, MARGIN)
-        self._window = regions.enlarged(self.box, SURROUNDINGS)
-        self._inside = regions.cells_in(regions.relative(self.box, self._window), (CELLS, CELLS))
-        corners = tuple(np.multiply(self._window, first.size * 2).tolist())
+        self.window = regions.enlarged(self.box, SURROUNDINGS)
+        self._inside = regions.cells_in(regions.relative(self.box, self.window), (CELLS, CELLS))
+        corners = tuple(np.multiply(self.window, first.size * 2).tolist())
         shown = first.resize((CELLS * CELL,) * 2, Image.Resampling.BICUBIC, corners)
         self._first = self._latest = View.of(_softened(shown))
         self._moved: deque[np.ndarray] = deque(maxlen=STIR_CHECKS)
@@ -81,7 +82,7 @@ class Place:
         def boxes(cells: np.ndarray) -> list[Box]:
             rows, columns = np.nonzero(cells & self._inside)
             corners = np.column_stack([columns, rows, columns + 1, rows + 1]) / CELLS
-            return [regions.within(self._window, cell) for cell in corners.tolist()]
+            return [regions.within(self.window, cell) for cell in corners.tolist()]
 
         return boxes(same := self._compare(picture).same), boxes(~same)
 
@@ -110,13 +111,17 @@ class Place:
     def _compare(self, picture: Picture) -> Change:
         if self._compared and self._compared[0] is picture:
             return self._compared[1]
-        shown = Image.fromarray(picture.view(CELLS * CELL, self._window))
+        shown = Image.fromarray(picture.view(CELLS * CELL, self.window))
         view = View.of(_softened(shown)).aligned(self._latest)
         likeness = np.maximum(view.likeness(self._first), view.likeness(self._latest))
         had_edges, has_edges = (own.texture > MIN_TEXTURE for own in (self._latest, view))
         shifted = _by_cell(np.abs(view.pixels - self._latest.pixels).max(axis=2)) > MIN_SHIFT
-        other = (likeness < ALIKE) & (had_edges | has_edges)
-        moved = (likeness < UNMOVED) & had_edges & shifted
+        # A lamp makes all pixels lighter or all darker, but a movement does both.
+        step = (view.pixels - self._latest.pixels).mean(axis=2)
+        both_ways = np.minimum(*(_around(_by_cell(s.clip(0))) for s in (step, -step))) > NOISE
+        is_lit = _by_cell(view.pixels.max(axis=2)) > DARK
+        other = (likeness < ALIKE) & (has_edges | (had_edges & is_lit))
+        moved = (likeness < np.where(both_ways, UNMOVED, ALIKE)) & had_edges & shifted
         same = likeness >= ALIKE if shifted.mean() > RELIT else ~(other | moved)
         self._compared = picture, Change(view, same, other, moved, shifted)
         return self._compared[1]

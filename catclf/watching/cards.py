@@ -1,7 +1,7 @@
 """A camera's card: photos and clips in order of capture, where a burst of photos is one visit."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -53,36 +53,37 @@ def second_occasion(photos: list[File], gap: float) -> File | None:
 class Bursts:
     """Joins a photo's visit to the one before and the one after, if they are within the gap."""
 
-    def __init__(self, gap: float) -> None:
-        self._gap = gap
+    def __init__(self, gap: float, report: Callable[[VisitEvent], None]) -> None:
+        self._gap, self._report = gap, report
         self._open: VisitEvent | None = None  # its arrival, which has been reported
         self._ends_in_photo = False
 
-    def add(self, record: VisitEvent) -> Iterator[VisitEvent]:
+    def add(self, record: VisitEvent) -> None:
         """A departure is held back until it is known that nothing follows it."""
-        visit = record.event.visit
         if record.event.kind == "arrived":
             if not self._continues(record):
-                yield from self.end()
+                self.end()
                 self._open = record
-                yield record
+                self._report(record)
         elif self._open:
-            joined = self._open.event.visit
-            first, last = joined.first, visit.last
-            shift = (
-                (last.origin - first.origin).total_seconds() if first.origin and last.origin else 0
-            )
-            last = replace(first, start=last.start + shift, end=last.end + shift)
-            Visit.joined(joined, replace(visit, last=last))
+            _extend(self._open.event.visit, record.event.visit)
         self._ends_in_photo = record.by_clock
 
-    def end(self) -> Iterator[VisitEvent]:
+    def end(self) -> None:
         if record := self._open:
             self._open = None
-            yield record._replace(event=record.event.visit.departure())
+            self._report(record._replace(event=record.event.visit.departure()))
 
     def _continues(self, record: VisitEvent) -> bool:
         left = self._open.event.visit.departure().clock if self._open else None
         if not (left and record.event.clock and (record.by_clock or self._ends_in_photo)):
             return False
         return (record.event.clock - left).total_seconds() <= self._gap
+
+
+def _extend(visit: Visit, later: Visit) -> None:
+    """The later one's times count from its own file's start."""
+    if visit.first.origin and later.last.origin:
+        end = later.last.end + (later.last.origin - visit.first.origin).total_seconds()
+        last = replace(visit.last, end=max(end, visit.last.end))
+        Visit.joined(visit, replace(later, last=last))

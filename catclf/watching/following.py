@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO
 
@@ -66,55 +66,36 @@ class Follower:
 
     def _photos_and_clips(self, files: list[cards.File]) -> None:
         gap = PHOTO_GAP if self.gap is None else self.gap
-        bursts, photos = cards.Bursts(gap), [file for file in files if file.is_photo]
-
-        def join(record: VisitEvent) -> None:
-            self._report_all(bursts.add(record))
-
-        scored = self._scored(photos, cards.second_occasion(photos, gap))
-        for file in files:
-            if not file.is_photo:
-                self._clip(file.item, join)
-            elif isinstance(photo := next(scored), ImageError):
-                self.report(photo)
-            elif photo.z >= log_odds(self.threshold):
-                visit = Visit(photo.frame, photo.frame, photo.scored)
-                for event in visit.arrival(), visit.departure():
-                    join(VisitEvent(self.number, file.item.name, event, bool(file.taken)))
-        self._report_all(bursts.end())
-        next(scored, None)
-
-    def _scored(
-        self, photos: list[cards.File], witness: cards.File | None
-    ) -> Iterator[ScoredFrame | ImageError]:
-        """The first photo may well show a real cat, so scenery must outlast the first burst."""
+        bursts, photos = cards.Bursts(gap, self.report), [file for file in files if file.is_photo]
+        # The first photo may well show a real cat, so scenery must outlast the first burst.
+        witness = cards.second_occasion(photos, gap)
         folder = os.path.dirname(photos[0].item.name) or os.curdir
         scenery = witness and self._scenery(folder, witness.item.reopening())
         with AnswerCache(self.scorer, self.threshold) as cache:
+            answers = ordered_map(cache.answer_or_error, (photo.item for photo in photos))
+            for file in files:
+                if not file.is_photo:
+                    self._clip(file.item, bursts.add)
+                elif isinstance(answer := next(answers), ImageError):
+                    self.report(answer)
+                else:
+                    self._photo(file, answer.score, scenery, bursts)
+        bursts.end()
 
-            def plain(photo: cards.File) -> Score | ImageError:
-                try:
-                    return cache.answer(photo.item).score
-                except ImageError as error:
-                    return error.without_traceback()
-
-            for photo, score in zip(photos, ordered_map(plain, photos), strict=True):
-                try:
-                    yield (
-                        score
-                        if isinstance(score, ImageError)
-                        else self._seen(photo, score, scenery)
-                    )
-                except ImageError as error:
-                    yield error.without_traceback()
-
-    def _seen(self, photo: cards.File, score: Score, scenery: Scenery | None) -> ScoredFrame:
-        picture = photo.item.reopening()
-        if scenery:
-            score = scenery.corrected(score, picture)
-        seen = ScoredFrame(Frame(None, 0, 0, photo.taken), ScoredPicture(score, picture))
-        self.on_look(photo.item.name, seen, True)
-        return seen
+    def _photo(
+        self, photo: cards.File, score: Score, scenery: Scenery | None, bursts: cards.Bursts
+    ) -> None:
+        picture, frame = photo.item.reopening(), Frame(None, 0, 0, photo.taken)
+        try:
+            scored = ScoredPicture(scenery.corrected(score, picture) if scenery else score, picture)
+            self.on_look(photo.item.name, ScoredFrame(frame, scored), True)
+        except ImageError as error:  # it has gone since it was scored
+            return self.report(error.without_traceback())
+        if scored.score.probability >= self.threshold:
+            visit = Visit(frame, frame, scored)
+            for event in visit.arrival(), visit.departure():
+                bursts.add(VisitEvent(self.number, photo.item.name, event, bool(photo.taken)))
+        return None
 
     def _clip(self, item: Item, report: Callable[[VisitEvent], None]) -> None:
         try:
@@ -151,7 +132,3 @@ class Follower:
 
     def _report_state(self, is_up: bool) -> None:
         self.report(Availability(self.number, is_up))
-
-    def _report_all(self, records: Iterable[VisitEvent]) -> None:
-        for record in records:
-            self.report(record)

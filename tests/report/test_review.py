@@ -3,6 +3,7 @@
 import csv
 import os
 import shutil
+from glob import glob
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -109,7 +110,7 @@ def test_label_save_train_and_the_corrected_pictures_are_right(page, network):
     labels = save(page, anyway=True)  # these drawings are as alike as a camera's frames
     assert "Before teaching" in run("train", labels, "--from", "builtin", "--force").out
     run("predict", "Photos", "--only", "cat", "--copy-to", "Album")
-    assert {f"Photos/{name}" for name in os.listdir("Album")} == wanted
+    assert {f"Photos/{name}" for name in glob("*", root_dir="Album")} == wanted
 
 
 def test_keys_work_on_a_phone_s_width_and_names_stay_text(page, model, clip):

@@ -246,7 +246,7 @@ def test_evaluate_scores_clips_and_train_skips_them(clip):
     assert (result["images"], result["confusion"]["fp"]) == (14, 1)
     trained = run_json("train", "set")
     assert (trained["images"], trained["skipped"]) == (12, 2)
-    assert "a clip, whose label may not hold" in trained["skipped_files"][0]["error"]
+    assert "not every frame may fit its label" in trained["skipped_files"][0]["error"]
 
 
 @pytest.mark.parametrize(

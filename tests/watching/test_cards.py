@@ -67,3 +67,8 @@ def test_predict_says_when_each_was_taken(clip, model):
     rows = csv.reader(run("predict", "a", "absent.png", "--csv", status=2).out.splitlines())
     assert [row[9:] for row in rows] == [[cell] for cell in ("taken", *taken, "", "")]
     assert model.predict("a/1.jpg")[0].taken == datetime(2024, 5, 1, 10)
+
+
+def test_a_date_from_a_clock_that_was_never_set_is_no_date():
+    shoot(CAT, "card/a.jpg", "", DateTimeOriginal="0001:01:01 00:00:00")
+    assert [event["clock"] for event in events("card")] == [None, None]
