@@ -80,9 +80,8 @@ class Place:
         """Those that are as they were, and the rest."""
 
         def boxes(cells: np.ndarray) -> list[Box]:
-            rows, columns = np.nonzero(cells & self._inside)
-            corners = np.column_stack([columns, rows, columns + 1, rows + 1]) / CELLS
-            return [regions.within(self.window, cell) for cell in corners.tolist()]
+            corners, side = (np.argwhere(cells & self._inside) / CELLS).tolist(), 1 / CELLS
+            return [regions.within(self.window, (x, y, x + side, y + side)) for y, x in corners]
 
         return boxes(same := self._compare(picture).same), boxes(~same)
 
