@@ -14,12 +14,12 @@ MAX_SIDE = 1 << 16  # a longer side is averaged down, since resizing it takes 32
 
 
 def opaque(image: Image.Image, profile: object) -> Image.Image:
-    """Decoded pixels laid on white, in mode L or RGB. CMYK comes out in sRGB already.
+    """Decoded pixels laid on white, in mode L, RGB or RGBX. CMYK comes out in sRGB already.
 
     That goes a strip at a time, so that it needs little memory beside the two images.
     """
     shrink = (math.ceil(image.width / MAX_SIDE), math.ceil(image.height / MAX_SIDE))
-    if image.mode in ("L", "RGB") and not image.has_transparency_data and shrink == (1, 1):
+    if image.mode in ("L", "RGB", "RGBX") and not image.has_transparency_data and shrink == (1, 1):
         return image
     convert = _grey_converter(image) if image.mode[0] in "IF" else partial(_flat, profile=profile)
     if image.width * image.height <= STRIP and shrink == (1, 1):
@@ -91,6 +91,7 @@ def _grey_converter(image: Image.Image) -> Callable[[Image.Image], Image.Image]:
 
 def to_srgb(image: Image.Image, profile: object) -> Image.Image:
     """An L, RGB or CMYK image in sRGB, by way of its ICC profile if it has one."""
+    image = image.convert("RGB") if image.mode == "RGBX" else image
     transform = _transform(profile, image.mode) if profile and isinstance(profile, bytes) else None
     if transform:
         return transform(image)

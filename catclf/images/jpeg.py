@@ -63,7 +63,7 @@ def _header(data: bytes, name: str) -> Image.Image:
 def _decode(data: bytes, header: Image.Image, reduction: int, name: str) -> Image.Image:
     width, height = (-(-side // reduction) for side in header.size)
     smallest = {"min_width": width, "min_height": height} if reduction > 1 else {}
-    space = "GRAY" if header.mode == "L" else header.mode
+    space = {"L": "GRAY", "RGB": "RGBX"}.get(header.mode, header.mode)
 
     def attempt(data: bytes, *, strict: bool) -> np.ndarray | str:
         with faults.decoding(name):
@@ -86,6 +86,8 @@ def _decode(data: bytes, header: Image.Image, reduction: int, name: str) -> Imag
         return image
     if isinstance(pixels, str):
         raise faults.damaged(name, pixels.rpartition(": ")[2])
+    if space == "RGBX":  # Pillow's own layout, so that it needs no copy
+        return Image.frombuffer(space, (width, height), pixels, "raw", space, 0, 1)
     # Filling a new image would release the GIL once more, which slows threads on small files.
     image = Image.new(header.mode, (width, height), None)
     image.frombytes(pixels.data, "raw", "CMYK;I" if header.mode == "CMYK" else header.mode)
