@@ -12,13 +12,14 @@ _reserved: dict["PixelBudget", int] = {}
 class PixelBudget:
     """One open picture's share. Leaving the `with` gives it back."""
 
-    _is_closed = False  # a camera's snapshot is decoded after its file has been closed
+    def __init__(self, waits: bool = True) -> None:
+        self._waits = waits
 
     def __enter__(self) -> "PixelBudget":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._is_closed = True
+        self._waits = False  # a camera's snapshot is decoded after its file has been closed
         if self in _reserved:
             with _changed:
                 del _reserved[self]
@@ -26,7 +27,7 @@ class PixelBudget:
 
     def reserve(self, pixels: int) -> None:
         """Wait for room. What was held is given up meanwhile, so two cannot wait for each other."""
-        if pixels < MIN_RESERVED or self._is_closed:
+        if pixels < MIN_RESERVED or not self._waits:
             return
         with _changed:
             wanted = _reserved.pop(self, 0) + pixels

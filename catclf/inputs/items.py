@@ -47,6 +47,7 @@ class Item:
     named: bool = True  # whether the user gave that name
     time: float | None = None  # of one frame in a clip
     folder: str | None = None  # that was searched to find it
+    waits: bool = True  # until other threads have left room to decode it
 
     @property
     def nbytes(self) -> int:
@@ -87,7 +88,7 @@ class Item:
                 picture.cached = _array_cache(cache, sha256(described), lambda: True)
             yield picture
         else:
-            with files.seekable(content, self.name) as file, PixelBudget() as budget:
+            with files.seekable(content, self.name) as file, PixelBudget(self.waits) as budget:
                 start = files.read_start(file, self.name)
                 with clips.open_media(file, start, self.name, budget) as media:
                     if cache and isinstance(media, Picture):
@@ -95,16 +96,15 @@ class Item:
                         media.cached = _array_cache(cache, digest, lambda: stamp(file) == before)
                     yield media if isinstance(media, Picture) else self._clip_or_frame(media)
 
-    def reopening(self) -> Picture:
-        """A photo that holds no file open, and is read again for each decoding."""
+    def unread(self) -> Picture:
+        """A photo that is read when it is first needed.
 
-        def decode(reduction: int) -> tuple[Image.Image, tuple[float, float]]:
-            with self.still() as picture:
-                return picture.stored.decode(reduction)
+        It does not wait for memory, since the clip that holds that may be waiting for its reader.
+        """
 
         def read() -> StoredImage:
-            with self.still() as picture:
-                return replace(picture.stored, decode=decode)
+            with replace(self, waits=False).still() as picture:
+                return picture.stored
 
         return Picture(read)
 

@@ -70,7 +70,7 @@ class Follower:
         # The first photo may well show a real cat, so scenery must outlast the first burst.
         witness = cards.second_occasion(photos, gap)
         folder = os.path.dirname(photos[0].item.name) or os.curdir
-        scenery = witness and self._scenery(folder, witness.item.reopening())
+        scenery = witness and self._scenery(folder, witness.item.unread())
         with AnswerCache(self.scorer, self.threshold) as cache:
             answers = ordered_map(cache.answer_or_error, (photo.item for photo in photos))
             for file in files:
@@ -85,7 +85,7 @@ class Follower:
     def _photo(
         self, photo: cards.File, score: Score, scenery: Scenery | None, bursts: cards.Bursts
     ) -> None:
-        picture, frame = photo.item.reopening(), Frame(None, 0, 0, photo.taken)
+        picture, frame = photo.item.unread(), Frame(None, 0, 0, photo.taken)
         try:
             scored = ScoredPicture(scenery.corrected(score, picture) if scenery else score, picture)
             self.on_look(photo.item.name, ScoredFrame(frame, scored), True)

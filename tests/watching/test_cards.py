@@ -2,10 +2,14 @@
 
 import csv
 import os
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import pytest
-from support import CAT, CATS, OTHER, events, put, records, run, shoot
+from support import CAT, CATS, OTHER, events, put, records, run, scene, shoot
+
+from catclf.images.budget import MAX_HELD, PixelBudget
+from catclf.inputs.items import Item
 
 pytestmark = pytest.mark.usefixtures("model")
 
@@ -72,3 +76,10 @@ def test_predict_says_when_each_was_taken(clip, model):
 def test_a_date_from_a_clock_that_was_never_set_is_no_date():
     shoot(CAT, "card/a.jpg", "", DateTimeOriginal="0001:01:01 00:00:00")
     assert [event["clock"] for event in events("card")] == [None, None]
+
+
+def test_a_visit_s_photo_is_read_while_a_large_clip_holds_all_the_memory():
+    scene((1000, 800)).save("a.jpg")
+    with ThreadPoolExecutor() as pool, PixelBudget() as clip:
+        clip.reserve(MAX_HELD)
+        assert pool.submit(Item("a.jpg", "a.jpg").unread().whole).result(30).size == (1000, 800)
