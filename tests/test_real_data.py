@@ -104,6 +104,30 @@ def test_the_ready_trained_models(shared, network, name, cats):
     assert run_json("evaluate", shared / "photos", "-m", name)["accuracy"] >= 0.99
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "builtin",
+        pytest.param(
+            "builtin-large",
+            marks=pytest.mark.xfail(
+                reason="it takes 3 raccoons for cats", raises=AssertionError, strict=True
+            ),
+        ),
+    ],
+)
+def test_the_porch_has_at_most_two_mistakes(shared, network, name):
+    network("patches")
+
+    def cats_in(*folders):
+        found = records("-m", name, *(shared / folder for folder in folders))
+        return [record for record in found if record["label"] == "cat"]
+
+    missed = 14 - len(cats_in("camera/porch/cat"))
+    assert missed + len(cats_in("camera/porch/raccoon", "camera/porch/empty")) <= 2
+    assert missed == 0 or name != "builtin"
+
+
 @pytest.mark.parametrize(("name", "mistakes"), [("builtin", 45), ("builtin-fast", 76)])
 def test_cameras(shared, network, name, mistakes):
     network("patches")
