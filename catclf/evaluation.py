@@ -88,6 +88,10 @@ class DataFindings:
     skipped: list[ImageError]
     copies: list[list[Example]]  # sets with conflicting labels come first
 
+    @property
+    def conflicts(self) -> int:
+        return sum(map(conflicting, self.copies))
+
     @staticmethod
     def collect(links: KnownLinks, *parts: samples.Samples[Any]) -> "DataFindings":
         examples = [example for part in parts for example in part.examples]

@@ -4,9 +4,11 @@ A secret may be anywhere after the host, under any name or none. So the name is 
 known to be safe, and not by striking out what is known to be secret.
 """
 
+import os
 import re
 from itertools import takewhile
 from typing import NamedTuple
+from urllib.parse import unquote
 
 SCHEME = re.compile(r"(?i)([a-z][a-z\d+.-]+)://")
 HOST = re.compile(r"(\[[\w:.%]+\]|[\w.-]+)(:\d{1,5})?(?=[/?#]|$)")
@@ -35,6 +37,11 @@ class Address(NamedTuple):
     login: str | None  # the user, or user:password, as typed
     host: str  # with any port
     rest: str
+
+    def credentials(self, variable: str) -> tuple[str, str | None]:
+        """The user and the password, unescaped. If none was typed, it is that variable's value."""
+        user, colon, typed = (self.login or "").partition(":")
+        return unquote(user), unquote(typed) if colon else os.environ.get(variable)
 
 
 def parse(text: str) -> Address | None:

@@ -1,13 +1,12 @@
 """A connection to an MQTT broker, on paho's own thread, which never holds up the watching."""
 
-import os
 import socket
 import ssl
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from catclf._support import addresses, extras
 from catclf._support.progress import log
@@ -35,9 +34,7 @@ class Broker:
             self.host, self.port = server.hostname or "", server.port or PORTS[address.scheme]
         except ValueError:
             raise OptionError(f"{self.name}: not a host and a port; {FORM}") from None
-        user, colon, typed = (address.login or "").partition(":")
-        self.user = unquote(user)
-        self.password = unquote(typed) if colon else os.environ.get("CATCLF_MQTT_PASSWORD")
+        self.user, self.password = address.credentials("CATCLF_MQTT_PASSWORD")
         extras.require("--mqtt", "paho")
 
 

@@ -30,7 +30,7 @@ def write(result: Training | Evaluation, path: str, model_name: str) -> None:
         "findings": result.findings,
         "data_notes": wording.data_notes(result.findings),
         "conflicting": conflicting,
-        "conflicts": sum(map(conflicting, result.findings.copies)),
+        "conflicts": result.findings.conflicts,
         "cut": _thresholds(context["tuned"]) if context["tuned"] else None,
         "charts": charts,
         "thumbnail": pictures.thumbnail,

@@ -74,6 +74,8 @@ def enlarge(file: File, scorer: Scorer) -> list[View]:
             crop = regions.square_around(box, picture.size, 1.3, 0.1)
             close = pictures.as_jpeg(picture, CROP, crop) if regions.area(crop) < 0.5 else ""
             scored = View(time, pictures.as_jpeg(picture, min(LARGE, max(picture.size))), close)
+        if time is None:
+            return [scored]
         with Item(path, path).open() as media:
             others = [] if isinstance(media, Picture) else _spread(media)
     except CatclfError:

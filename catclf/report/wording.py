@@ -1,7 +1,7 @@
 """The sentences about a model and its data that the terminal and the report share."""
 
 from catclf._support.words import count, percent
-from catclf.evaluation import DataFindings, Evaluation, conflicting
+from catclf.evaluation import DataFindings, Evaluation
 from catclf.maths.metrics import Metrics
 from catclf.models.model import Model
 from catclf.training import Training
@@ -76,8 +76,7 @@ def data_notes(findings: DataFindings) -> list[str]:
     if findings.skipped:
         notes.append(f"Skipped {count(len(findings.skipped), 'file')}.")
     if findings.copies:
-        conflicts = sum(map(conflicting, findings.copies))
-        clash = f", {conflicts:,} with conflicting labels" if conflicts else ""
+        clash = f", {findings.conflicts:,} with conflicting labels" if findings.conflicts else ""
         notes.append(f"Found copies of {count(len(findings.copies), 'picture')}{clash}.")
     return notes
 

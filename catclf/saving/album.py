@@ -65,8 +65,8 @@ class Album:
     def _relatives_root(self, source: Path, folder: Path) -> str | None:
         for other in companions.relatives(source):
             place = self._ledger.find(other, digest_of(other), folder)
-            if place and place.parent == folder and _new_root(other, place):
-                return _new_root(other, place)
+            if place and place.parent == folder and (root := _new_root(other, place)):
+                return root
         return None
 
     def _bring_along(self, other: Path, picture: Path, digest: str, place: Path) -> None:

@@ -37,9 +37,8 @@ class Collection:
         self._lock, self._is_reported = threading.Lock(), False
         self._counts, self._bytes = Counter[str](), 0
         self._sketches: list[np.ndarray] = []
-        self._turns: dict[
-            tuple[str, str], tuple[float, float]
-        ] = {}  # frames allowed, and as of when
+        # By source and kind: the frames that may still come in a row, and as of when.
+        self._turns: dict[tuple[str, str], tuple[float, float]] = {}
         files = [item for item in find_items([folder]) if os.path.isfile(item.name)]
         for item in files:
             self._count(item.name)
@@ -58,8 +57,7 @@ class Collection:
             picture = self._area.of(seen.scored.picture)
             if self._is_near_copy(sketch := _sketch(picture)):
                 return
-            # Only the latest of a card's many files can come again.
-            self._turns = dict([*self._turns.items()][-255:]) | {(source, kind): (turns - 1, now)}
+            self._turns[source, kind] = turns - 1, now
             self._write(f"{snapshots.stem(source, frame.start, clock)}_{kind}.jpg", picture, sketch)
 
     def _kind(self, z: float, is_moving: bool) -> str:

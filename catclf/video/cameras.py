@@ -68,7 +68,6 @@ class Camera(Feed):
         super().__init__(name, CameraClock())
         kind = connections.Server if addresses.SCHEME.match(source) else connections.Device
         self._endpoint, self._startup = kind(source, name), startup
-        self._state = "starting"  # then "up" or "down"
         self._failure: Any = None  # FFmpeg's error that ended this connection
         self._batches = self._damaged_batches = 0  # that this connection has given
 
@@ -175,11 +174,6 @@ class Camera(Feed):
                     self._watchdog.feed()
         except decoding.library(self.name).FFmpegError as error:
             self._failure = error
-
-    def _set_state(self, state: str) -> None:
-        if state != self._state:
-            self._state = state
-            self.on_change(state == "up")
 
     def _play(self, clip: Clip) -> None:
         if self._state == "starting":

@@ -6,7 +6,7 @@ import socket
 import ssl
 import stat
 from typing import Any
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, urlsplit
 
 from catclf._support import addresses
 from catclf.errors import ImageError, cause
@@ -99,9 +99,8 @@ class Server:
         scheme, login, host, rest = self._address
         if login is None:
             return f"{scheme}://{host}{rest}"
-        user, colon, typed = login.partition(":")
-        password = unquote(typed) if colon else os.environ.get("CATCLF_PASSWORD", "")
-        return f"{scheme}://{quote(unquote(user), safe='')}:{quote(password, safe='')}@{host}{rest}"
+        user, password = self._address.credentials("CATCLF_PASSWORD")
+        return f"{scheme}://{quote(user, safe='')}:{quote(password or '', safe='')}@{host}{rest}"
 
     def _diagnosis(self) -> str | None:
         """To FFmpeg, an unknown host and a bad certificate are both just an I/O error."""

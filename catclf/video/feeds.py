@@ -44,6 +44,7 @@ class Feed:
         self._changed = threading.Condition()
         self._waiting: deque[Batch] = deque()
         self._end: Exception | None = None
+        self._state = "starting"  # then "up" or "down"
 
     def fill(self) -> None:
         raise NotImplementedError
@@ -65,6 +66,11 @@ class Feed:
                 return
             elif self._end:
                 raise self._end
+
+    def _set_state(self, state: str) -> None:
+        if state != self._state:
+            self._state = state
+            self.on_change(state == "up")
 
     def _deliver(self, pictures: Iterable[TimedPicture]) -> None:
         frames = self._clock.frames(pictures, self.damage)
@@ -113,7 +119,6 @@ class Pipe(Feed):
     def __init__(self, file: IO[bytes], head: bytes, name: str) -> None:
         super().__init__(name, LiveClock())
         self._bytes = ByteStream(getattr(file, "read1", file.read), head)
-        self._state = "starting"  # then "up" or "stalled"
 
     def fill(self) -> None:
         with open_stream(self._bytes, self.name, self.damage) as video:
@@ -121,17 +126,14 @@ class Pipe(Feed):
         self.damage.note(None if self._motion.has_begun else "none of its frames decodes")
 
     def idle(self) -> None:
-        if self._watchdog.expired and self._state != "stalled":
+        if self._watchdog.expired and self._state != "down":
             log.warning("%s: %s; still waiting", self.name, STALLED)
-            self._state = "stalled"
-            self.on_change(False)
+            self._set_state("down")
 
     def _watched(self, pictures: Iterable[TimedPicture]) -> Iterator[TimedPicture]:
         """A pipe cannot be opened again, so a stall is only reported."""
         for picture in pictures:
             self._watchdog.feed()
-            if self._state != "up":
-                self._state = "up"
-                self.on_change(True)
+            self._set_state("up")
             yield picture
             self._watchdog.feed()

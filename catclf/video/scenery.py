@@ -10,6 +10,7 @@ from catclf.images.picture import Box, Picture
 from catclf.scoring import regions
 from catclf.scoring.area import Area
 from catclf.scoring.stages import Score, Scorer
+from catclf.video.motion import GRID
 from catclf.video.stillness import DARK, Place
 
 NAMED_AFTER = 3.0  # seconds. A real cat in the first frame has mostly moved by then
@@ -37,7 +38,7 @@ class Scenery:
 
     def see(self, picture: Picture, seconds: float) -> bool:
         """Takes the source's pictures in order, and says whether some scenery has come alive."""
-        if self._first is None and np.percentile(picture.view(48), 99) > DARK:
+        if self._first is None and np.percentile(picture.view(GRID), 99) > DARK:
             self._first = picture.whole().convert("RGB")
             self._first.thumbnail((KEPT_SIDE, KEPT_SIDE))
         # Where most of it has given way to a cat, that may be another, and is seen in any case.
