@@ -10,6 +10,8 @@ from itertools import takewhile
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from catclf.errors import cause
+
 SCHEME = re.compile(r"(?i)([a-z][a-z\d+.-]+)://")
 HOST = re.compile(r"(\[[\w:.%]+\]|[\w.-]+)(:\d{1,5})?(?=[/?#]|$)")
 FULL_HOST = re.compile(r"(?i)(localhost|\[.*\]|\d+(\.\d+){3}|.*\.[a-z]{2,})(:\d+)?")
@@ -83,5 +85,16 @@ def without_secrets(message: str, arguments: list[str]) -> str:
     return re.sub(r"://\S*@", "://", message)
 
 
-def untrusted(why: str) -> str:
-    return f"its certificate was rejected ({why.rstrip('.')}); name one to trust in SSL_CERT_FILE"
+def why_unreachable(error: Exception, scheme: str, remedy: str) -> str:
+    """The cause of a failed connection, and what to do. `remedy` is for any cause but the usual."""
+    import socket
+    import ssl
+
+    if isinstance(error, ssl.SSLCertVerificationError):
+        why = error.verify_message.rstrip(".")
+        return f"its certificate was rejected ({why}); name one to trust in SSL_CERT_FILE"
+    if isinstance(error, ssl.SSLError | ConnectionResetError) and scheme.endswith("s"):
+        return f"it does not speak TLS on that port; check the port, or try {scheme[:-1]}://"
+    if isinstance(error, socket.gaierror):
+        return "no host has that name; check the address"
+    return f"{cause(error)}; {remedy}"

@@ -1,6 +1,5 @@
 """A connection to an MQTT broker, on paho's own thread, which never holds up the watching."""
 
-import socket
 import ssl
 import threading
 from collections.abc import Callable
@@ -10,7 +9,7 @@ from urllib.parse import urlsplit
 
 from catclf._support import addresses, extras
 from catclf._support.progress import log
-from catclf.errors import OptionError, SetupError, cause
+from catclf.errors import OptionError, SetupError
 
 PORTS = {"mqtt": 1883, "mqtts": 8883}
 TIMEOUT = 8.0  # seconds in which a broker must answer, at the start and at the end
@@ -28,7 +27,7 @@ class Broker:
             raise OptionError(
                 f"--mqtt: not a broker's address; {FORM}, and any @ in a password as %40"
             )
-        self.name, self.has_tls = f"{address.scheme}://{address.host}", address.scheme == "mqtts"
+        self.name, self.scheme = f"{address.scheme}://{address.host}", address.scheme
         try:
             server = urlsplit(f"//{address.host}")
             self.host, self.port = server.hostname or "", server.port or PORTS[address.scheme]
@@ -59,14 +58,16 @@ class Connection:
         client.on_connect, client.on_disconnect = self._connected, self._disconnected
         if broker.user:
             client.username_pw_set(broker.user, broker.password)
-        if broker.has_tls:
+        if broker.scheme == "mqtts":
             client.tls_set_context(ssl.create_default_context())
 
     def open(self) -> None:
         try:
             self._client.connect(self._broker.host, self._broker.port, KEEP_ALIVE)
         except (OSError, ValueError) as error:
-            raise SetupError(f"{self._broker.name}: {_explained(error)}") from None
+            remedy = "check that the broker is running, and its address"
+            why = addresses.why_unreachable(error, self._broker.scheme, remedy)
+            raise SetupError(f"{self._broker.name}: {why}") from None
         self._client.loop_start()
         self._answered.wait(TIMEOUT)
         if self._state == "starting":
@@ -105,13 +106,3 @@ class Connection:
             text = "%s: connection lost, for %s; still watching, and trying again"
             log.warning(text, self._broker.name, self._name)
         self._answered.set()
-
-
-def _explained(error: Exception) -> str:
-    if isinstance(error, ssl.SSLCertVerificationError):
-        return addresses.untrusted(error.verify_message)
-    if isinstance(error, ssl.SSLError | ConnectionResetError):
-        return "it does not speak TLS on that port; check the port, or try mqtt://"
-    if isinstance(error, socket.gaierror):
-        return "no host has that name; check the address"
-    return f"{cause(error)}; check that the broker is running, and its address"

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from catclf._support import addresses
-from catclf.errors import ImageError, cause
+from catclf.errors import ImageError
 from catclf.video import decoding
 from catclf.video.feeds import LOW_LATENCY
 from catclf.video.watchdog import STALLED, TIMEOUT
@@ -111,12 +111,6 @@ class Server:
                 if scheme.endswith("s"):
                     trust = ssl.create_default_context()
                     trust.wrap_socket(connection, server_hostname=server.hostname).close()
-        except ssl.SSLCertVerificationError as error:
-            return addresses.untrusted(error.verify_message)
-        except ssl.SSLError:
-            return f"it does not speak TLS on that port; try {scheme[:-1]}://"
-        except socket.gaierror:
-            return "no host has that name; check the address"
         except (OSError, ValueError) as error:
-            return f"{cause(error)}; {CHECK_CAMERA}"
+            return addresses.why_unreachable(error, scheme, CHECK_CAMERA)
         return None
