@@ -147,8 +147,8 @@ def predict_photos():
 @cache
 def dinov2_model():
     catclf("train", HERE.parent / "data", "--features", "dinov2", "-m", WORK / "dinov2.h5").run()
-    for name in "builtin-fast", "builtin-large":  # so that no row includes building a graph
-        catclf("predict", "-m", name, CLEAR_PHOTO).run()
+    # This runs both networks, so that no row includes building a graph.
+    catclf("predict", "-m", "builtin-large", min((PHOTOS / "noncat").iterdir())).run()
     return WORK / "dinov2.h5"
 
 

@@ -136,7 +136,7 @@ def run(
         )
     features = model.scorer.stages[0].features  # the ones that every picture gets
     score = partial(score_media, scorer=model.scorer, threshold=threshold)
-    images = samples.score_all(split, score, features, model.features.side, progress)
+    images = samples.score_all(split, score, features, model.features, progress)
     links = groups.known_links(images)
     grouping = groups.group_similar(images, links)
     scored = ScoredSet(images.examples, images.results, grouping.groups, threshold)

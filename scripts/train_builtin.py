@@ -1,4 +1,4 @@
-"""Train `builtin` and `builtin-fast`: `python scripts/train_builtin.py DATA WORK`.
+"""Train the ready-trained models: `python scripts/train_builtin.py DATA WORK`.
 
 It needs PyTorch, and uses a GPU if there is one. WORK keeps what each part has made, about 6 GB;
 delete a .pickle there to make that part again.
@@ -49,7 +49,11 @@ FAST_COST, LARGE_COST = 3, 1  # of a false alarm, against a missed cat
 FAST_STEPS = [step((-8.5, 8), deeper=1.5, places=1, top=0.7, margin=1.25, min_share=0.25)]
 WIDER = step((-3, 3), min_share=3)  # a crop may have cut off what tells the animal
 GO_ON = [step((-5.3, 4.3), top=0.65, min_share=0.45), WIDER, step((-3, 1))]
-LARGE_STEPS = [
+GO_ON_MORE = [  # for builtin-large: the same steps, for all but the clearest cats
+    own._replace(logits=logits)
+    for own, logits in zip(GO_ON, [(-ANY, 8), (-6, 5), (-4, 2)], strict=True)
+]
+OWN_STEPS = [  # of the second stage alone, which `train --features patches` takes over
     step((-3, 3.5), deeper=0.7, places=1, margin=1.4, min_share=0.25),
     step((-2.5, 2), deeper=1),
     WIDER._replace(logits=(-2, 2)),
@@ -125,20 +129,22 @@ def main(data, work):
 
     def save(name, trial, *parts):
         summary = summarise(Scorer(parts), photos, trial, data)
-        if name == "builtin":  # it reads the network from builtin-fast's file
+        if name in file.BORROWERS:
             parts = replace(parts[0], features=SETS["mobilenet-patches"]), parts[1]
         file.write(Scorer(parts), summary, Path(file.__file__).with_name(f"{name}.h5"))
 
     trial = HeldOut(pictures, large_trial, LARGE_COST)
     large_trial, large = trial.centred(large_trial, large)
-    large = with_steps(large, steps=tuple(trial.fit(large_trial, s) for s in LARGE_STEPS))
+    large = with_steps(large, steps=tuple(trial.fit(large_trial, s) for s in OWN_STEPS))
     trial = HeldOut(pictures, fast_trial, FAST_COST)
     fast_trial, fast = trial.centred(fast_trial, fast)
     fast = with_steps(fast, steps=tuple(trial.fit(fast_trial, s) for s in FAST_STEPS))
     save("builtin-fast", trial, fast)
-    trial.false_alarm_cost = LARGE_COST
-    fast = with_steps(fast, go_on=tuple(trial.fit(large_trial, s) for s in GO_ON))
-    save("builtin", trial, fast, large)
+    trial.false_alarm_cost, so_far = LARGE_COST, trial.looks
+    for name, steps in ("builtin", GO_ON), ("builtin-large", GO_ON_MORE):
+        trial.looks = list(so_far)
+        go_on = tuple(trial.fit(large_trial, s) for s in steps)
+        save(name, trial, with_steps(fast, go_on=go_on), large)
 
 
 if __name__ == "__main__":

@@ -70,7 +70,9 @@ def test_environment_variables():
 
 def test_the_model_file_s_contents():
     run("train", DRAWINGS, "--solver", "gd")
-    documented = quoted(*(row[0] for row in rows(doc_section("model-file.md", "Format version 3"))))
+    documented = quoted(
+        *(row[0] for row in rows(doc_section("model-file.md", "Format versions 3 and 4")))
+    )
     with h5py.File("catclf.h5") as file:
         found = {*file, *file.attrs}
     with h5py.File(ROOT / "catclf" / "models" / "builtin.h5") as file:

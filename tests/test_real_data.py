@@ -104,18 +104,7 @@ def test_the_ready_trained_models(shared, network, name, cats):
     assert run_json("evaluate", shared / "photos", "-m", name)["accuracy"] >= 0.99
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "builtin",
-        pytest.param(
-            "builtin-large",
-            marks=pytest.mark.xfail(
-                reason="it takes 3 raccoons for cats", raises=AssertionError, strict=True
-            ),
-        ),
-    ],
-)
+@pytest.mark.parametrize("name", ["builtin", "builtin-large"])
 def test_the_porch_has_at_most_two_mistakes(shared, network, name):
     network("patches")
 
@@ -125,10 +114,12 @@ def test_the_porch_has_at_most_two_mistakes(shared, network, name):
 
     missed = 14 - len(cats_in("camera/porch/cat"))
     assert missed + len(cats_in("camera/porch/raccoon", "camera/porch/empty")) <= 2
-    assert missed == 0 or name != "builtin"
+    assert missed == 0
 
 
-@pytest.mark.parametrize(("name", "mistakes"), [("builtin", 45), ("builtin-fast", 76)])
+@pytest.mark.parametrize(
+    ("name", "mistakes"), [("builtin", 45), ("builtin-large", 45), ("builtin-fast", 76)]
+)
 def test_cameras(shared, network, name, mistakes):
     network("patches")
     found = records("-m", name, shared / "camera" / "test")

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from catclf._support.digests import sha256
+from catclf.features.sets import FeatureSet
 from catclf.images.picture import Picture
 from catclf.inputs import dates
 
@@ -25,8 +26,9 @@ FINGERPRINT = np.dtype(
 )
 
 
-def fingerprint(picture: Picture, side: int) -> np.ndarray:
+def fingerprint(picture: Picture, features: FeatureSet) -> np.ndarray:
     """An array of one FINGERPRINT record. It holds nothing of the file's name."""
+    side = features.side
 
     def sketch(view: np.ndarray) -> np.ndarray:
         cell = side // SKETCH
@@ -35,7 +37,8 @@ def fingerprint(picture: Picture, side: int) -> np.ndarray:
         return np.asarray((sums.ravel() + cell * cell // 2) // (cell * cell))
 
     def compute() -> np.ndarray:
-        view, stripped = picture.view(side), picture.stripped_view(side)
+        source = features.source(picture)
+        view, stripped = source.view(side), source.stripped_view(side)
         digest = int.from_bytes(sha256(view.tobytes())[:8])
         shown, shot = sketch(view), picture.stored.shot()
         camera = zlib.crc32(shot.camera.encode(errors="replace")) if shot else 0
@@ -43,7 +46,8 @@ def fingerprint(picture: Picture, side: int) -> np.ndarray:
         sketches = shown, shown if stripped is None else sketch(stripped)
         return np.array([(digest, picture.size, camera, time, *sketches)], FINGERPRINT)
 
-    return picture.derived(f"fingerprint {side} {FINGERPRINT.itemsize}", FINGERPRINT, compute)
+    name = f"fingerprint {side} {features.decode_once} {FINGERPRINT.itemsize}"
+    return picture.derived(name, FINGERPRINT, compute)
 
 
 def among(digests: np.ndarray, others: ArrayLike) -> np.ndarray:

@@ -42,7 +42,7 @@ def load(split: Split, features: FeatureSet, progress: Progress) -> Samples[None
 
     def measure(item: Item, cache: "Cache | None") -> tuple[np.ndarray, np.ndarray, None]:
         with item.still(cache) as picture:
-            return fingerprints.fingerprint(picture, features.side), features.extract(picture), None
+            return fingerprints.fingerprint(picture, features), features.extract(picture), None
 
     rows = np.empty((len(split.examples), features.length), features.dtype)
     return _read(split, features, measure, rows, progress)
@@ -52,10 +52,10 @@ def score_all(
     split: Split,
     score: Callable[[Picture | Clip], tuple[T, Picture]],
     features: FeatureSet,
-    side: int,
+    fitted: FeatureSet,
     progress: Progress,
 ) -> Samples[T]:
-    """To measure a model: each image's score, and its fingerprint at `side`.
+    """To measure a model: each image's score, and its fingerprint as for the `fitted` features.
 
     `score` also gives the picture that stands for a clip. Of a network's features only a short
     vector is kept, to tell similar pictures by; of pixels, nothing.
@@ -66,7 +66,7 @@ def score_all(
         with item.open(cache) as media:
             result, picture = score(media)
             x = features.pooled(features.extract(picture)[None])[0] if features.network else nothing
-            return fingerprints.fingerprint(picture, side), clusters.shortened(x, m), result
+            return fingerprints.fingerprint(picture, fitted), clusters.shortened(x, m), result
 
     nothing = np.zeros(features.size if features.network else 0, np.float32)
     rows = np.empty((m, len(clusters.shortened(nothing, m))), np.float32)

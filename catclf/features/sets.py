@@ -37,6 +37,7 @@ class FeatureSet:
     cells: int = 0
     short: int | None = None  # the view's other side, if it is not square
     crop_side: int | None = None  # of a closer look, if that needs fewer pixels
+    decode_once: bool = False  # a large picture, for the first look and all the closer ones
     alike: float = 0.7  # the centred cosine from which two pictures are versions of one
 
     @property
@@ -77,7 +78,7 @@ class FeatureSet:
 
     @property
     def version(self) -> str:
-        return self.network.version if self.network else self.name
+        return (self.network.version if self.network else self.name) + "-once" * self.decode_once
 
     @property
     def own_weights(self) -> dict[str, np.ndarray]:
@@ -88,12 +89,15 @@ class FeatureSet:
         size = SETS[self.name].size + (HIDDEN_UNITS if "hidden" in arrays else 0)
         return replace(self, network=network, size=size)
 
+    def source(self, picture: Picture) -> Picture:
+        return picture.decoded_once() if self.decode_once else picture
+
     def extract(self, picture: Picture, box: Box = WHOLE) -> np.ndarray:
         if (network := self.network) is None:
             return picture.view(self.side, box).reshape(-1)
 
         def compute() -> np.ndarray:
-            found = network.run(picture.view(self.side, box, self.short))
+            found = network.run(self.source(picture).view(self.side, box, self.short))
             across = [np.array([found.shape[2]], self.dtype)] if self._is_oblong else []
             return np.concatenate([found.reshape(-1), *across])
 
@@ -108,7 +112,14 @@ SETS = {
         FeatureSet("mobilenet", 224, 1280, Network("mobilenet", MOBILENET)),
         FeatureSet("dinov2", 224, 384, Network("dinov2", DINOV2)),
         FeatureSet(
-            "patches", 224, 384, Network("dinov2_patches", DINOV2), np.int8, 1 / 8, patches=256
+            "patches",
+            224,
+            384,
+            Network("dinov2_patches", DINOV2),
+            np.int8,
+            1 / 8,
+            patches=256,
+            decode_once=True,
         ),
         FeatureSet(
             "mobilenet-patches",
@@ -120,6 +131,7 @@ SETS = {
             patches=28 * 20,
             short=320,
             crop_side=256,
+            decode_once=True,
             alike=0.97,
         ),
         FeatureSet(  # no new model is trained on it

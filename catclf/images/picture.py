@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ WHOLE: Box = (0, 0, 1, 1)
 # A picture is decoded at 1/2, 1/4 or 1/8 size, where its format allows, as long as that leaves a
 # view twice its side, or else this many pixels.
 MIN_DECODED_SIDE = 448
+MIN_SHARED_SIDE = 1024  # of a decoding that serves every view: enough for crops a quarter as wide
 
 TRANSPOSES = {  # by EXIF orientation
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -104,6 +105,21 @@ class Picture:
         size = max(1, round(width * (right - left))), max(1, round(height * (bottom - top)))
         return Picture(StoredImage(size, decode, self.stored.reducible, 1, self.stored.profile))
 
+    def decoded_once(self) -> "Picture":
+        """The same picture, for many views. Decoding it small would cost nearly as much again."""
+        return self._shared if min(self.size) >= 2 * MIN_SHARED_SIDE else self
+
+    @cached_property
+    def _shared(self) -> "Picture":
+        stored, least = self.stored, self._reduction(min(self.size) / MIN_SHARED_SIDE)
+        decode = cache(stored.decode)
+
+        def reduced(reduction: int) -> tuple[Image.Image, tuple[float, float]]:
+            (image, (width, height)), by = decode(least), max(1, reduction // least)
+            return image.reduce(by) if by > 1 else image, (width / by, height / by)
+
+        return Picture(replace(stored, decode=reduced, reducible=True))
+
     def stripped_view(self, side: int) -> np.ndarray | None:
         """What a copy shows that has lost its orientation and profile, if that differs."""
         if (orientation := self.stored.orientation) not in TRANSPOSES and not self.stored.profile:
@@ -123,11 +139,14 @@ class Picture:
         if (shape, box) not in self._views:
             (width, height), (left, top, right, bottom) = self.size, box
             pixels = min(width * (right - left), height * (bottom - top))
-            spare = pixels / min(2 * max(shape), MIN_DECODED_SIDE) if self.stored.reducible else 1
-            image, (x, y, w, h) = self._raster(next((r for r in (8, 4, 2) if r <= spare), 1))
+            spare = pixels / min(2 * max(shape), MIN_DECODED_SIDE)
+            image, (x, y, w, h) = self._raster(self._reduction(spare))
             part = (x + left * w, y + top * h, x + right * w, y + bottom * h)
             self._views[shape, box] = image.resize(shape, Image.Resampling.BICUBIC, part)
         return self._views[shape, box]
+
+    def _reduction(self, most: float) -> int:
+        return next((r for r in (8, 4, 2) if r <= most and self.stored.reducible), 1)
 
     def _raster(self, reduction: int) -> tuple[Image.Image, Box]:
         """The upright pixels, and the picture's left, top, width and height in them.

@@ -24,11 +24,12 @@ from catclf.models.arrays import MAX_BYTES
 from catclf.scoring import rules, version1, version2
 from catclf.scoring.stages import Scorer, Stage
 
-FORMAT, FORMAT_VERSION = "catclf", 3
+FORMAT, FORMAT_VERSION = "catclf", 4
 IDENTITY = ("format", "format_version", "features", "features_revision")
 CHECKSUMS = "text_checksums"
 NOT_SETTINGS = (*IDENTITY, *SPLITS, CHECKSUMS, "curve", "evidence", "stages")
-BUILT_IN = ("builtin", "builtin-fast", "builtin-large")
+BORROWERS = ("builtin", "builtin-large")  # of the network in builtin-fast, so that it ships once
+BUILT_IN = ("builtin-fast", *BORROWERS)
 OPTIONAL_ARRAYS: dict[str, dict[str, tuple[int, ...]]] = {
     "patches": {"hidden": (2 * SETS["patches"].size + 1, HIDDEN_UNITS)},
     "mobilenet-448": {"locator": (COARSE + 1,)},
@@ -86,8 +87,10 @@ def write(scorer: Scorer, summary: TrainingSummary, path: str | os.PathLike[str]
 
 
 def version_of(scorer: Scorer) -> int:
-    """A model that was read from an older file keeps its rules, and so the format that has them."""
-    return 2 if isinstance(scorer.stages[0], version2.SearchingStage) else FORMAT_VERSION
+    """A model from an older file keeps its ways. Version 4 differs from 3 only for patches."""
+    if isinstance(scorer.stages[0], version2.SearchingStage):
+        return 2
+    return 4 if any(stage.features.decode_once for stage in scorer.stages) else 3
 
 
 def identity(features: FeatureSet, version: int) -> dict[str, str | int]:
@@ -160,23 +163,25 @@ def _feature_set(attributes: dict[str, Any], path: object) -> FeatureSet:
 
 
 def _stages(file: h5py.File, attributes: dict[str, Any], path: object) -> list[Stage]:
-    last, version = _stage(file, attributes, path), attributes["format_version"]
+    last = _stage(file, attributes, version := attributes["format_version"], path)
     if version > 1 and "stages" in attributes:
         kind = version2.SearchingStage if version == 2 else Stage
         schema = tuple[version2.Rules, ...] if version == 2 else tuple[rules.Rules, ...]
         listed = rules.from_json(schema, _json(attributes["stages"]))
         groups = [hdf5.member(file, f"stage{number}") for number in range(1, len(listed))]
-        stages = [*(_stage(group, _attributes(group), path) for group in groups), last]
+        stages = [*(_stage(group, _attributes(group), version, path) for group in groups), last]
         return [kind(s.features, s.w, s.b, own) for s, own in zip(stages, listed, strict=True)]
     if version > 2:
         return [Stage(last.features, last.w, last.b, rules.Rules())]
     if "screen" not in list(file):
         return [last]
-    screen = _stage(group := hdf5.member(file, "screen"), _attributes(group), path)
+    screen = _stage(group := hdf5.member(file, "screen"), _attributes(group), version, path)
     return [version1.screen(screen, *arrays.checked(group, "band", (3,)).tolist()), last]
 
 
-def _stage(group: h5py.Group, attributes: dict[str, Any], path: object) -> version2.SearchingStage:
+def _stage(
+    group: h5py.Group, attributes: dict[str, Any], version: int, path: object
+) -> version2.SearchingStage:
     """With the values of version 1 for whatever the group lacks."""
     features = _feature_set(attributes, path)
     own = {
@@ -186,13 +191,15 @@ def _stage(group: h5py.Group, attributes: dict[str, Any], path: object) -> versi
     }
     if features.network and not features.network.checkpoint:
         own["network"] = _network(group, path)
-    features = features.with_own_weights(own)
+    features = replace(
+        features.with_own_weights(own), decode_once=features.decode_once and version > 3
+    )
     w, b = arrays.checked(group, "w", (features.size,)), float(arrays.checked(group, "b", ()))
     return replace(version1.untrained(features), w=w, b=b)
 
 
 def _network(group: h5py.Group, path: object) -> np.ndarray:
-    if path == "builtin":  # the package holds the network once
+    if path in BORROWERS:
         with _open(_bytes(_location("builtin-fast"))) as fast:
             return _network(fast, "builtin-fast")
     if (found := hdf5.dataset(group, "network")).shape != (WEIGHT_COUNT,) or found.dtype != "<f2":
@@ -233,7 +240,7 @@ def _memories(data: bytes, path: object, scorer: Scorer) -> list[Memory]:
             if "hessian_root" not in list(group):
                 break
             found.insert(0, memories.read(group, stage.features))
-    if path == "builtin":  # its first stage is builtin-fast's
+    if path in BORROWERS:  # its first stage is builtin-fast's
         fast = _bytes(_location("builtin-fast"))
         return _memories(fast, "builtin-fast", Scorer(scorer.stages[:1])) + found
     return found

@@ -10,6 +10,7 @@ import numpy as np
 from catclf._support.digests import sha256
 from catclf.datasets import copies, fingerprints, scenes
 from catclf.errors import CatclfError
+from catclf.features.sets import PIXELS
 from catclf.images.picture import WHOLE, Picture
 from catclf.inputs.companions import Name
 from catclf.inputs.items import Item
@@ -57,7 +58,7 @@ def read(answer: Prediction) -> File | None:
     try:
         with Item(path, path, time=answer.time or 0).still() as picture, open(path, "rb") as file:
             thumbnail = pictures.as_jpeg(picture, THUMBNAIL)
-            fingerprint = fingerprints.fingerprint(picture, 64).copy()
+            fingerprint = fingerprints.fingerprint(picture, PIXELS).copy()
             key = sha256(b"%d " % os.path.getsize(path), file.read(1 << 16)).hex()[:16]
     except (CatclfError, OSError):
         return None

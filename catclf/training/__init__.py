@@ -79,7 +79,7 @@ def run(
 
     if dataset.test:
         score = partial(score_media, scorer=scorer)
-        test = samples.score_all(dataset.test, score, features, features.side, progress)
+        test = samples.score_all(dataset.test, score, features, features, progress)
         both = groups.known_links(train, test)  # unlike `links`, which must not depend on the test
         own = groups.group_similar(test, both.last(len(test.y))).groups
         scored["test"] = ScoredSet(test.examples, test.results, own)

@@ -3,6 +3,7 @@ from PIL import Image, ImageEnhance
 from support import STARTER
 
 from catclf.datasets import fingerprints, scenes
+from catclf.features.sets import PIXELS
 from catclf.inputs.items import to_item
 
 
@@ -10,7 +11,7 @@ def found(sources):
     prints = []
     for source in sources:
         with to_item(source, "").still() as picture:
-            prints.append(fingerprints.fingerprint(picture, 64))
+            prints.append(fingerprints.fingerprint(picture, PIXELS))
     return [frames.tolist() for frames in scenes.find(np.concatenate(prints))]
 
 

@@ -5,11 +5,13 @@ import resource
 import struct
 import zlib
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pillow_heif
 import png
 import pytest
+import simplejpeg
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageCms, ImageOps
@@ -29,6 +31,8 @@ from support import (
 )
 
 from catclf import ImageError
+from catclf.features.sets import SETS
+from catclf.inputs.items import to_item
 
 pillow_heif.register_heif_opener()
 
@@ -93,6 +97,25 @@ def test_networks_see_one_picture_too(name, network):
     z = logit(probabilities("-m", name, "a.png", "turned.tif", "a.heic", "a.jpg"))
     assert z[1] == z[0]
     assert z[2:] == pytest.approx([z[0]] * 2, abs=0.7)
+
+
+@pytest.mark.parametrize("orientation", [1, 6, 7])
+def test_a_large_jpeg_is_decoded_once_for_all_its_looks(orientation, monkeypatch):
+    picture, exif = scene((3001, 2203)), Image.Exif()
+    picture.paste(Image.open(CAT).resize((400, 400)), (2200, 300))
+    picture.save("a.bmp")
+    exif[0x0112] = orientation
+    stored = picture.transpose(STORED[orientation]) if orientation > 1 else picture
+    stored.save("a.jpg", exif=exif, quality=98, subsampling=0)
+    decode = Mock(wraps=simplejpeg.decode_jpeg)
+    monkeypatch.setattr(simplejpeg, "decode_jpeg", decode)
+    features, parts = SETS["patches"], [(0, 0, 1, 1), (0.7, 0.1, 0.9, 0.35), (0, 0, 0.5, 0.7)]
+    with to_item("a.jpg", "").still() as jpeg, to_item("a.bmp", "").still() as plain:
+        for part in parts:
+            exact = plain.view(features.side, part).astype(int)
+            for own in jpeg, plain:
+                assert np.abs(features.source(own).view(features.side, part) - exact).mean() < 1.5
+    assert decode.call_count == 1
 
 
 def test_a_large_jpeg_decoded_small_gives_the_same_answer(model):

@@ -35,7 +35,6 @@ import catclf
 TWO_STAGE = 1e-3 if platform.machine() in ("x86_64", "AMD64") else 0.5  # 8-bit steps
 BOX = {"top": 1, "min_score": 0, "reach": 1}
 FAST = ROOT / "catclf" / "models" / "builtin-fast.h5"
-LARGE = FAST.with_name("builtin-large.h5")
 STORED = ROOT / "tests" / "reference"
 
 
@@ -87,7 +86,7 @@ def test_saving_and_loading_lose_nothing(model):
     assert catclf.load("again.h5").w.tolist() == model.w.tolist()
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_a_file_with_only_the_required_parts_works(version):
     with h5py.File("catclf.h5", "w") as file:
         file["w"], file["b"] = np.zeros((12288, 1), "f4"), [0]
@@ -102,7 +101,7 @@ def test_a_file_with_only_the_required_parts_works(version):
     ("name", "value", "cause"),
     [
         ("format", "keras", "some other HDF5 file"),
-        ("format_version", 4, "version 4 is newer"),
+        ("format_version", 5, "version 5 is newer"),
         ("stages", "[]", "not a usable"),
         ("stages", '[{"steps": [{}]}]', "not a usable"),
         ("stages", '[{"max_aspect": 0}]', "not from 1 to"),
@@ -167,11 +166,12 @@ def test_a_model_carries_its_own_network():
         assert cause in refusal("predict", CAT)
 
 
-def test_builtin_is_saved_with_the_network_that_it_borrows():
-    catclf.load("builtin").save("a.h5")
+@pytest.mark.parametrize("name", ["builtin", "builtin-large"])
+def test_a_ready_trained_model_is_saved_with_the_network_that_it_borrows(name):
+    catclf.load(name).save("a.h5")
     with h5py.File("a.h5") as saved, h5py.File(FAST) as fast:
         assert np.array_equal(saved["stage1/network"], fast["network"])
-    assert catclf.load("a.h5").scorer.digest() == catclf.load("builtin").scorer.digest()
+    assert catclf.load("a.h5").scorer.digest() == catclf.load(name).scorer.digest()
 
 
 def test_a_damaged_hessian_stops_only_teaching_and_saving():
@@ -205,7 +205,8 @@ def test_a_damaged_text_heap_does_not_hang(model):
 @settings(max_examples=300)
 @given(data=st.data())
 def test_damage_gives_an_error_or_the_same_weights(data):
-    intact, damaged = catclf.load(LARGE), bytearray(LARGE.read_bytes())
+    path = STORED / "v4-hidden-layer.h5"
+    intact, damaged = catclf.load(path), bytearray(path.read_bytes())
     places = st.integers(0, len(damaged) - 1)
     for place, value in data.draw(st.lists(st.tuples(places, st.integers(0, 255)), max_size=3)):
         damaged[place] = value
