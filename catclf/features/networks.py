@@ -25,10 +25,10 @@ _lock = threading.Lock()
 _threads = 1  # for each image: it is quicker to run images side by side, where there are several
 
 
-def share_cores() -> None:
-    """For pictures that come one by one. Networks loaded from now on give the same bits sooner."""
+def share_cores(sources: int = 1) -> None:
+    """Among sources of one picture at a time. Networks loaded later give the same bits sooner."""
     global _threads
-    _threads = min(workers(), MAX_THREADS)
+    _threads = min(max(1, workers() // sources), MAX_THREADS)
 
 
 def start_session(graph: bytes) -> Any:

@@ -77,7 +77,7 @@ class Watch:
         feeds = cameras.cameras([name for _, name in kinds["camera"]], any_up=bool(kinds["pipe"]))
         jobs = [partial(own.live, f) for (own, _), f in zip(kinds["camera"], feeds, strict=True)]
         jobs += [partial(own.stream, n, stdin() if n == "-" else None) for own, n in kinds["pipe"]]
-        networks.share_cores()
+        networks.share_cores(len(jobs) or 1)
         for stage in self.scorer.stages if jobs else ():
             if stage.features.network:  # now, and not while the first cat waits
                 stage.features.network.session()
