@@ -163,9 +163,7 @@ def test_scoring_keeps_no_pixels_and_only_a_short_vector_of_a_network_s(network,
     monkeypatch.setattr("catclf.maths.clusters.EXACT_LIMIT", 10)
     split = layouts.discover(str(classes())).train
     for features, kept in (by_name("pixels"), 0), (network("mobilenet"), 192):
-        found = samples.score_all(
-            split, lambda picture: (0, picture), features, features.side, silent
-        )
+        found = samples.score_all(split, lambda picture: (0, picture), features, features, silent)
         assert found.rows.shape == (12, kept)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from support import CAT, OTHER, events, records, refusal, run, scene
+from support import CAT, OTHER, classes, events, records, refusal, run, scene
 
 pytestmark = pytest.mark.usefixtures("model")
 
@@ -99,12 +99,14 @@ def test_a_slow_pipe_of_jpegs_is_timed_by_its_arrival_and_a_stall_is_reported(wa
     assert watch.process.wait(30) == 0
 
 
-def test_a_frame_has_the_probability_of_the_same_photo_on_any_number_of_cores(network):
+@pytest.mark.parametrize("features", ["patches", "mobilenet-patches"])
+def test_a_frame_has_the_probability_of_the_same_photo_on_any_number_of_cores(features, network):
     network("patches")
+    run("train", classes(count=20), "--features", features)
     Image.open(CAT).resize((320, 240)).save("a.jpg")
     scene().save("empty.jpg")
     Path("a.mjpeg").write_bytes(Path("empty.jpg").read_bytes() + Path("a.jpg").read_bytes() * 30)
-    [photo] = records("-m", "builtin-large", "a.jpg")
+    [photo] = records("a.jpg")
     for jobs in "13":
-        words = ["-m", "builtin-large", "--threshold", 0.1, "a.mjpeg"]
+        words = ["--threshold", 0.1, "a.mjpeg"]
         assert events(*words, env={"CATCLF_JOBS": jobs})[0]["probability"] == photo["probability"]
