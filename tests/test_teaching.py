@@ -175,6 +175,7 @@ def test_builtin_learns_its_own_mistakes_and_forgets_little(shared, network):
     rows = "".join(f"{path},{Path(path).parent.name}\n" for path in wrong)
     Path("labels.csv").write_text(f"path,label\n{rows}")
     model = catclf.train("labels.csv", from_model=builtin)
+    assert model.scorer.turn_cost == builtin.scorer.turn_cost
     assert len(mistakes(model, wrong)) <= 0.1 * len(wrong)
     assert len(mistakes(model, others)) <= len(mistakes(builtin, others)) + 3
 

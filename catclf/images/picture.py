@@ -30,6 +30,7 @@ TRANSPOSES = {  # by EXIF orientation
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+TURNS = 1, 8, 3, 6  # the orientation for each number of quarter turns, anticlockwise
 
 
 class Shot(NamedTuple):
@@ -85,8 +86,11 @@ class Picture:
         """All of it, upright and in sRGB."""
         return colour.to_srgb(self._raster(1)[0], self.stored.profile)
 
-    def part(self, zone: Box, hidden: Sequence[Box]) -> "Picture":
-        """That zone as a picture of its own, with those boxes painted in the rest's mean colour."""
+    def part(self, zone: Box, hidden: Sequence[Box], turn: int = 0) -> "Picture":
+        """That zone as a picture of its own, with those boxes painted in the rest's mean colour.
+
+        It is then given that many quarter turns, anticlockwise.
+        """
 
         def decode(reduction: int) -> tuple[Image.Image, tuple[float, float]]:
             image, (x, y, w, h) = self._raster(reduction)
@@ -103,7 +107,9 @@ class Picture:
 
         (width, height), (left, top, right, bottom) = self.size, zone
         size = max(1, round(width * (right - left))), max(1, round(height * (bottom - top)))
-        return Picture(StoredImage(size, decode, self.stored.reducible, 1, self.stored.profile))
+        return Picture(
+            StoredImage(size, decode, self.stored.reducible, TURNS[turn], self.stored.profile)
+        )
 
     def decoded_once(self) -> "Picture":
         """The same picture, for many views. Decoding it small would cost nearly as much again."""

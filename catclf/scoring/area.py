@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from catclf.errors import OptionError
 from catclf.images.picture import WHOLE, Box, Picture
+from catclf.scoring import regions
 
 BoxInput = str | Sequence[float]
 
@@ -14,8 +15,15 @@ class Area(NamedTuple):
     zone: Box = WHOLE
     ignored: tuple[Box, ...] = ()
 
-    def of(self, picture: Picture) -> Picture:
-        return picture if self == Area() else picture.part(self.zone, self.ignored)
+    def of(self, picture: Picture, turn: int = 0) -> Picture:
+        return picture.part(self.zone, self.ignored, turn) if turn or self != Area() else picture
+
+    def in_picture(self, box: Box, turn: int) -> Box:
+        """A box in what `of` gives, as a box in the picture that it was given."""
+        for _ in range(turn):
+            left, top, right, bottom = box
+            box = 1 - bottom, left, 1 - top, right
+        return regions.within(self.zone, box)
 
     def without(self, boxes: Iterable[Box]) -> "Area":
         return Area(self.zone, (*self.ignored, *boxes))

@@ -119,10 +119,16 @@ class Stage:
 class Scorer:
     stages: tuple[Stage, ...]
     area: Area = field(default_factory=Area)
+    turn_cost: float | None = None  # taken off the logit of a turned frame
 
-    def score(self, picture: Picture) -> Score:
-        score = self.looks(self.area.of(picture))[-1][-1].score
-        return score._replace(box=score.box and regions.within(self.area.zone, score.box))
+    @property
+    def turns(self) -> range:
+        """The numbers of quarter turns at which it may be asked about a camera's frame."""
+        return range(1 if self.turn_cost is None else 4)
+
+    def score(self, picture: Picture, turn: int = 0) -> Score:
+        z, box, _ = self.looks(self.area.of(picture, turn))[-1][-1].score
+        return Score(z - self._cost(turn), box and self.area.in_picture(box, turn))
 
     def looks(self, picture: Picture) -> list[list[Look]]:
         """Of each stage that the picture reaches."""
@@ -133,16 +139,19 @@ class Scorer:
             found.append(later)
         return found
 
-    def quick_logit(self, picture: Picture) -> tuple[float, bool]:
+    def quick_logit(self, picture: Picture, turn: int = 0) -> tuple[float, bool]:
         """The logit of the first look, and whether that is the answer."""
-        picture = self.area.of(picture)
+        picture = self.area.of(picture, turn)
         z = self.stages[0].first_look(picture).score.z
-        return z, self.stages[0].is_final(z, picture.size)
+        return z - self._cost(turn), self.stages[0].is_final(z, picture.size)
 
     def digest(self) -> bytes:
         """Of all that decides a picture's score."""
         parts = [(s.features.version, s.w.tolist(), s.b, to_json(s.rules)) for s in self.stages]
-        return sha256(repr([parts, self.area]).encode())
+        return sha256(repr([parts, self.area, self.turn_cost]).encode())
+
+    def _cost(self, turn: int) -> float:
+        return (self.turn_cost or 0) if turn else 0
 
 
 def detail(crop: Box, size: Size) -> float:

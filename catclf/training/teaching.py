@@ -59,7 +59,7 @@ def teach(
     )
     weight = np.where(of_camera, np.clip(ALL_WEIGHTS / m, 1, WEIGHT), 1.0)
     for round in range(ROUNDS):
-        scorer = Scorer(tuple(lesson.fit(weight, progress) for lesson in lessons))
+        scorer = replace(start.scorer, stages=tuple(own.fit(weight, progress) for own in lessons))
         scores = fitting.score_each(first, [scorer] * m, progress)
         wrong = np.flatnonzero(sign * [score.z for score in scores] < MARGIN)
         if not 0 < len(wrong) <= MAX_BOOSTED or round == ROUNDS - 1:

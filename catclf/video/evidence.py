@@ -17,7 +17,11 @@ from catclf.video.clock import Frame
 MIN_EVIDENCE = 1.5  # half a second at P(cat) = 0.95, or three seconds at 0.62
 MIN_WEIGHT_PER_LOGIT = 1 / 45  # so that five frames at 0.975 are enough, however brief
 MAX_WEIGHT = 1.0  # however long it stands, a frame is one opinion
+# A moth at the lens can score as high as any cat, but not for long. So however sure it is, a frame
+# gives this share of the evidence at most, or else its share of that many seconds.
+MAX_SHARE, MIN_SECONDS = 0.4, 0.25
 NO_CAT_FACTOR = 3.0  # on the weight of a frame with no cat: a look-alike flickers, and a cat stays
+CLEARLY_NOT = 3.0  # logits under the threshold
 
 
 class ScoredPicture(NamedTuple):
@@ -38,7 +42,10 @@ class ScoredFrame(NamedTuple):
 
 def weight(frame: Frame, z: float) -> float:
     seconds = min(max(frame.duration, abs(z) * MIN_WEIGHT_PER_LOGIT), MAX_WEIGHT)
-    return seconds * NO_CAT_FACTOR if z < 0 else seconds
+    if z < 0:
+        return seconds * NO_CAT_FACTOR
+    most = MIN_EVIDENCE * max(MAX_SHARE, frame.duration / MIN_SECONDS)
+    return seconds if seconds * z <= most else most / z
 
 
 @dataclass

@@ -14,13 +14,13 @@ from catclf.video.clock import Frame
 from catclf.video.damage import Damage
 from catclf.video.evidence import ScoredFrame, ScoredPicture
 from catclf.video.motion import Batch
+from catclf.video.mounting import Mounting
 from catclf.video.scenery import Scenery
 from catclf.video.visits import Event, VisitTracker
 
 MAX_SHARED_EVIDENCE = evidence.MIN_EVIDENCE / 5  # that unscored frames may get from one score
 MIN_LOGIT_CHANGE = 1.0  # the rise in the quick logit, or its fall in a visit, that earns a look
 SPARE_LOOKS, SPARE_RATE = 6, 0.5  # at any change; regained for each second of stillness
-CLEARLY_EMPTY = 3.0  # logits under the threshold
 MIN_WAIT, MAX_WAIT = 2.0, 30.0  # seconds after which a scene is scored again in any case
 
 
@@ -39,6 +39,7 @@ class FrameScorer:
 
     def __init__(self, scorer: Scorer | Scenery, visits: VisitTracker) -> None:
         self._scorer, self._visits = scorer, visits
+        self._mounting = Mounting(scorer, visits.threshold)
         self.is_moving = False  # whether the scene changed just before the latest frame
         self._held: ScoredPicture | None = None
         self._shared_evidence = 0.0  # that other frames have had from it
@@ -86,13 +87,13 @@ class FrameScorer:
         self._shared_evidence += 0 if self._visits.confirmed else self._evidence(batch.frames, z)
         # While nothing changes the wait doubles, and a scene that was clearly empty waits longest.
         still_for = self._looked_at - self._changed_at
-        is_clear = still_for >= 0 and z < self._visits.threshold - CLEARLY_EMPTY
+        is_clear = still_for >= 0 and z < self._visits.threshold - evidence.CLEARLY_NOT
         wait = MAX_WAIT if is_clear else min(max(MIN_WAIT, still_for), MAX_WAIT)
         return self._shared_evidence > MAX_SHARED_EVIDENCE or end - self._looked_at >= wait
 
     def _is_worth_a_look(self, changed: Picture) -> bool:
         """A scene that never rests runs out of spare looks, and then needs a change of logit."""
-        self._quick, is_final = self._scorer.quick_logit(changed)
+        self._quick, is_final = self._mounting.quick_logit(changed)
         usual = self._quick if self._usual_quick is None else self._usual_quick
         self._usual_quick = usual + (self._quick - usual) / 5
         rise, fall = self._quick - usual, self._held_quick - self._quick
@@ -107,7 +108,8 @@ class FrameScorer:
         return margin * sum(evidence.weight(frame, z) for frame in frames)
 
     def _look(self, picture: Picture, frame: Frame) -> ScoredPicture:
-        return ScoredPicture(self._scorer.score(picture)._replace(time=frame.start), picture)
+        score = self._mounting.score(picture, frame.start)
+        return ScoredPicture(score._replace(time=frame.start), picture)
 
 
 def score_media(

@@ -10,13 +10,13 @@ from catclf.images.picture import Box, Picture
 from catclf.scoring import regions
 from catclf.scoring.area import Area
 from catclf.scoring.stages import Score, Scorer
+from catclf.video.evidence import CLEARLY_NOT
 from catclf.video.motion import GRID
 from catclf.video.stillness import DARK, Place
 
 NAMED_AFTER = 3.0  # seconds. A real cat in the first frame has mostly moved by then
 MAX_PLACES, MAX_AT_ONCE = 24, 4
 NO_CAT = -20.0  # the logit of a picture with nothing but scenery
-CLEARLY_NOT = 3.0  # logits under the threshold
 KEPT_SIDE = 1280  # pixels, of the first frame
 
 
@@ -29,8 +29,9 @@ class Scenery:
     def __init__(self, scorer: Scorer, threshold: float, name: str, witness: Picture | None = None):
         """`threshold` is a logit. Given a `witness`, scenery must be in that picture too."""
         self._scorer, self._threshold, self._name, self._witness = scorer, threshold, name, witness
+        self.turns = scorer.turns
         self._first: Image.Image | None = None
-        self._places: list[Place] = []
+        self._places: dict[Place, int] = {}  # each with the turn at which it looks like a cat
         self._stirred: list[Box] = []
         self._named: list[Box] = []
         self._hidden: dict[Place, tuple[Picture, list[Box]]] = {}  # in the latest picture
@@ -45,7 +46,9 @@ class Scenery:
         most = 0.5 if self._shows_cat else 1
         stirred = [place for place in self._places if 0 < place.stirring(picture) <= most]
         self._stirred += [place.found for place in stirred]
-        self._places = [p for p in self._places if not _overlaps(p.found, self._stirred)]
+        self._places = {
+            p: t for p, t in self._places.items() if not _overlaps(p.found, self._stirred)
+        }
         if seconds >= NAMED_AFTER:
             self.name_new(picture)
         return bool(stirred)
@@ -58,19 +61,19 @@ class Scenery:
                 text = "%s: scenery at %s: it looks like a cat, but is no visit unless it moves"
                 log.warning(text, self._name, box)
 
-    def quick_logit(self, picture: Picture) -> tuple[float, bool]:
+    def quick_logit(self, picture: Picture, turn: int = 0) -> tuple[float, bool]:
         scorer = self._masked(picture)
-        return scorer.quick_logit(picture) if scorer else (NO_CAT, True)
+        return scorer.quick_logit(picture, turn) if scorer else (NO_CAT, True)
 
-    def score(self, picture: Picture) -> Score:
+    def score(self, picture: Picture, turn: int = 0) -> Score:
         self._shows_cat = False
         for _ in range(MAX_AT_ONCE):
             if not (scorer := self._masked(picture)):
                 break
-            if not (place := self._unmoved(score := scorer.score(picture), picture)):
+            if not (place := self._unmoved(score := scorer.score(picture, turn), picture)):
                 self._shows_cat = score.z >= self._threshold
                 return score
-            self._places = [*self._places, place][-MAX_PLACES:]
+            self._places = dict([*self._places.items(), (place, turn)][-MAX_PLACES:])
         return Score(NO_CAT)
 
     def corrected(self, plain: Score, photo: Picture) -> Score:
@@ -99,7 +102,8 @@ class Scenery:
             return [place.box]
         same, changed = place.parts(picture)
         rest = replace(self._scorer, area=Area(place.window, tuple(changed)))
-        return same if same and rest.score(picture).z > self._threshold - CLEARLY_NOT else []
+        least = self._threshold - CLEARLY_NOT
+        return same if same and rest.score(picture, self._places[place]).z > least else []
 
     def _unmoved(self, score: Score, picture: Picture) -> Place | None:
         if score.z < self._threshold or not (score.box and self._first):

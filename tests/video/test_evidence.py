@@ -26,12 +26,12 @@ SCENES = [scene((48, 48), seed) for seed in range(7)]
 class Known:
     """A two-stage model whose quick logit is half of the answer."""
 
-    looks = 0
+    looks, turns = 0, range(1)
 
-    def quick_logit(self, picture):
+    def quick_logit(self, picture, turn):
         return picture.z / 2, False
 
-    def score(self, picture):
+    def score(self, picture, turn):
         self.looks += 1
         return Score(picture.z)
 
@@ -77,6 +77,14 @@ def test_a_look_alike_that_flickers_is_no_cat(phase):
     logits = [-2] * (20 + phase) + flicker + [-2] * 50
     assert watch(film(logits, 20, busy=True)) == []
     assert score_media(film(logits, 20, busy=True), Known()).score.z < 0
+
+
+@pytest.mark.parametrize("rate", [10, 20, 60])
+@pytest.mark.parametrize("phase", range(5))
+def test_two_frames_are_too_few_however_sure(rate, phase):
+    moth = [-2] * (20 + phase) + [-1.2, 11.4, 17.2, -1.6] + [-2] * 50  # a real one's
+    assert watch(film(moth, rate, busy=True)) == []
+    assert score_media(film(moth, rate, busy=True), Known()).score.z < 0
 
 
 @pytest.mark.parametrize("rate", [2, 25])

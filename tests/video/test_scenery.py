@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter
-from support import events, film, records, run, scene, shoot
+from support import events, ffmpeg, film, records, run, scene, shoot
 
 from catclf.images.picture import Picture
 from catclf.images.stills import decoded
@@ -87,6 +87,15 @@ def test_rain_and_moths_raise_no_visit(at, porch):
         return frame.convert("L").convert("RGB")
 
     assert times([wet(porch(cat=30 <= n < 42, at=at)) for n in range(60)]) == [15, 21]
+
+
+def test_a_real_moth_raises_no_visit_whichever_frames_are_checked(shared, network):
+    network("patches")
+    no_cat = "drawbox=iw*0.4:ih*0.3:iw*0.24:ih*0.35:0x705040:fill"
+    for phase in range(5):
+        clip = "-ss", 11 + phase / 20, "-i", shared / "camera/clips/porch-cat.mp4"
+        ffmpeg(*clip, "-an", "-vf", no_cat, "-crf", 16, "-preset", "ultrafast", f"{phase}.mp4")
+    assert events("-m", "builtin", ".") == []
 
 
 def test_on_a_card_scenery_must_outlast_the_first_burst(porch):
