@@ -1,7 +1,7 @@
 """What to say when a picture cannot be read, and the limits that it must keep to."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
@@ -18,6 +18,19 @@ TOO_LARGE = f"over the {MAX_PIXELS // 1_000_000} megapixel limit; shrink it"
 def check_size(name: str, width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         raise ImageError(name, f"{width}x{height} is {TOO_LARGE}")
+
+
+def opened(name: str, open_header: Callable[[], Image.Image]) -> Image.Image:
+    """Under our limit on pixels, and not Pillow's, which is changed only if it is in the way."""
+    with decoding(name):
+        try:
+            image = open_header()
+        except Image.DecompressionBombError:
+            # Pillow refuses twice its setting, which is global.
+            Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, MAX_PIXELS // 2)
+            image = open_header()
+    check_size(name, *image.size)
+    return image
 
 
 def damaged(name: str, why: str) -> ImageError:

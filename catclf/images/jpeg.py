@@ -54,10 +54,7 @@ def is_stream(data: bytes, name: str) -> bool:
 def _header(data: bytes, name: str) -> Image.Image:
     from PIL.JpegImagePlugin import JpegImageFile
 
-    with faults.decoding(name):
-        header = JpegImageFile(io.BytesIO(data))
-    faults.check_size(name, *header.size)
-    return header
+    return faults.opened(name, lambda: JpegImageFile(io.BytesIO(data)))
 
 
 def _decode(data: bytes, header: Image.Image, reduction: int, name: str) -> Image.Image:

@@ -45,15 +45,7 @@ def header(file: IO[bytes], format: str, name: str) -> Image.Image:
     elif format in ("WebP", "AVIF", "TIFF"):
         import_module(f"PIL.{'WebP' if format == 'WebP' else format.title()}ImagePlugin")
     formats = ["HEIF" if format == "HEIC" else format]
-    with faults.decoding(name):
-        try:
-            image = Image.open(file, formats=formats)
-        except Image.DecompressionBombError:
-            # Pillow refuses twice its setting, which is global. Make that our limit.
-            Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, faults.MAX_PIXELS // 2)
-            image = Image.open(file, formats=formats)
-    faults.check_size(name, *image.size)
-    return image
+    return faults.opened(name, lambda: Image.open(file, formats=formats))
 
 
 def from_image(image: Image.Image, name: str) -> StoredImage:
