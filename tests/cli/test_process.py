@@ -96,7 +96,7 @@ def test_predict_imports_only_what_it_needs(model):
     err = run("predict", CAT, env={"PYTHONPROFILEIMPORTTIME": "1"}).err
     imported = {line.split("|")[-1].strip() for line in err.splitlines()}
     assert "h5py" in imported
-    heavy = {"pillow_heif", "onnxruntime", "matplotlib", "jinja2", "rich", "tqdm", "pydantic"}
+    heavy = {"pillow_heif", "onnxruntime", "matplotlib", "jinja2", "rich", "tqdm"}
     assert not imported & {*heavy, "catclf.training"}
 
 

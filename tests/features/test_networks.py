@@ -55,6 +55,7 @@ def hub(network):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         hub.env = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HUB_OFFLINE": "0"}
+        hub.env["HF_HUB_ETAG_TIMEOUT"] = "30"  # whatever this machine has set for the real hub
         yield hub
         server.shutdown()
 
