@@ -10,10 +10,7 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 import catclf
-from catclf._support.parallel import ordered_map
-from catclf.inputs.items import to_item
 from catclf.scoring import regions
-from catclf.video.mounting import Mounting
 
 DATA = Path(sys.argv[1])
 PHOTOS, SCENES, COURSE = DATA / "photos", DATA / "scenes" / "test", DATA / "catvnoncat"
@@ -81,10 +78,6 @@ def ready_trained(name):
     def called_cat(pictures):
         return [answer.label == "cat" for answer in model.predict(pictures)]
 
-    def is_cat_in_clip(path):
-        with to_item(path, "").open() as picture:
-            return Mounting(model.scorer, 0).score(picture, 0).z >= 0
-
     found = cats_in(SCENES / "cat")
     small = sum(path in found for path in SMALL)
     iou = statistics.median(overlap(found[path], BOXES[path]) for path in found.keys() & BOXES)
@@ -92,8 +85,6 @@ def ready_trained(name):
     print(f"{len(cats_in(SCENES / 'noncat'))} false alarms, median IoU {iou:.2f}")
     cameras = {f"{f.parent.name} {f.name}": f for f in sorted(CAMERAS.glob("*/*"))}
     print("  cameras, called cat:", {title: len(cats_in(f)) for title, f in cameras.items()})
-    for title, folder in (cameras | {"scenes noncat": SCENES / "noncat"}).items():
-        print(f"  {title}, as clips:", sum(ordered_map(is_cat_in_clip, folder.iterdir())))
     print("  porch, called cat:", {f.name: len(cats_in(f)) for f in sorted(PORCH.iterdir())})
     print(f"  portraits: {catclf.evaluate(model, PHOTOS).accuracy:.1%}")
     for label in ("cat", "noncat"):

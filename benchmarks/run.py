@@ -258,10 +258,11 @@ def watch_busy():
 
 
 def watch_long():
-    clips = [workload("looped", arguments.data, f"{n}-minutes.mp4", n) for n in (60, 5)]
-    long, short = (catclf("watch", "-m", "builtin", clip).run() for clip in clips)
-    growth = f"{long.megabytes / short.megabytes:.2f}× the memory of five minutes"
-    row("`watch`, an hour of frames", long, short, growth)
+    for scene, job in ("looped", "an hour of frames"), ("poster", "the same with a poster in view"):
+        clips = [workload(scene, arguments.data, f"{scene}-{n}.mp4", n) for n in (60, 5)]
+        long, short = (catclf("watch", "-m", "builtin", clip).run() for clip in clips)
+        growth = f"{long.megabytes / short.megabytes:.2f}× the memory of five minutes"
+        row(f"`watch`, {job}", long, short, growth)
 
 
 def watch_delay():

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import catclf
-from catclf.inputs import dates
+from catclf.frames import dates
 
 DATA, SPLITS, LABELS = Path(sys.argv[1]).resolve(), 5, 40
 FRAMES = sorted(DATA.glob("camera/test/feeder/*/*"), key=lambda path: dates.in_name(path.name))

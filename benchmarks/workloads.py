@@ -115,6 +115,15 @@ def looped(data: str, target: str, minutes: str) -> None:
     _ffmpeg("-stream_loop", int(minutes) - 1, "-i", once, "-c", "copy", target)
 
 
+def poster(data: str, target: str, minutes: str) -> None:
+    """The same kitchen and its cat, with a cat's portrait on the wall."""
+    kitchen = Path(target).with_name(f"no-{Path(target).name}")
+    looped(data, str(kitchen), minutes)
+    portrait = min(Path(data, "photos", "train", "cat").glob("asirra*"))
+    hang = "[1]scale=120:120[portrait];[0][portrait]overlay=510:10"
+    _ffmpeg("-i", kitchen, "-i", portrait, "-filter_complex", hang, "-preset", "veryfast", target)
+
+
 def _ffmpeg(*words: object) -> None:
     subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, words)], check=True)
 

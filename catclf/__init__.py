@@ -6,7 +6,7 @@ Each function imports what it needs when called, so that every command starts qu
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -25,6 +25,7 @@ from catclf.errors import (
 if TYPE_CHECKING:
     from catclf.maths.metrics import Metrics
     from catclf.models.model import Model, Prediction
+    from catclf.scoring.area import BoxInput
 
 __all__ = [
     "CatclfError",
@@ -84,11 +85,17 @@ def evaluate(
     *,
     threshold: float = 0.5,
     cat: str | Sequence[str] = (),
+    zone: BoxInput | None = None,
+    ignore: Iterable[BoxInput] = (),
+    rotate: int = 0,
 ) -> Metrics:
     """Score a model on DATA, as `catclf evaluate` does."""
     from catclf import evaluation
+    from catclf.scoring import area
 
-    return evaluation.run(model, data, threshold=threshold, cat=cat).scored.metrics
+    where = area.parse(zone, ignore)
+    result = evaluation.run(model, data, threshold=threshold, cat=cat, area=where, rotate=rotate)
+    return result.scored.metrics
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -13,12 +13,13 @@ from catclf._support.digests import sha256
 from catclf._support.version import __version__
 from catclf.errors import ImageError
 from catclf.features.sets import open_cache
+from catclf.frames import dates
 from catclf.images import formats
 from catclf.images.picture import Picture
-from catclf.inputs import dates, files
+from catclf.inputs import files
 from catclf.inputs.items import READING_VERSION, Item
+from catclf.scoring.clips import score_media
 from catclf.scoring.stages import Score, Scorer
-from catclf.video.looks import score_media
 
 if TYPE_CHECKING:
     from catclf._support.cache import Cache
@@ -59,13 +60,13 @@ class AnswerCache(ExitStack):
                         return self._look_up(item, file, cache, model)
         return self._compute(item)[0]
 
-    def _look_up(self, item: Item, file: IO[bytes], cache: "Cache", model: bytes) -> Answer:
+    def _look_up(self, item: Item, file: IO[bytes], cache: Cache, model: bytes) -> Answer:
         stamp, now, path = files.stamp(file), time.time_ns(), os.path.abspath(item.name)
         path_key = sha256(os.fsencode(path), repr(stamp).encode(), file.read(HEAD_BYTES))
         known = cache.get(path_key)
         content = known or files.digest(file, item.name)
         # The suffix can decide how a file is read.
-        reading = f"{__version__} {READING_VERSION} {formats.suffix(item.name)}"
+        reading = f"{__version__} {READING_VERSION} {formats.suffix(item.name)} {item.rotate}"
         key = sha256(model, content, os.fsencode(reading))
         if kept := cache.get(key):
             (z, box, moment), date = json.loads(kept)

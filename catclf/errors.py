@@ -16,7 +16,7 @@ class ImageError(CatclfError):
     def __str__(self) -> str:
         return f"{self.path}: {self.reason}"
 
-    def without_traceback(self) -> "ImageError":
+    def without_traceback(self) -> ImageError:
         """A copy to keep: the traceback of one that was raised holds the pixels."""
         return type(self)(self.path, self.reason)
 

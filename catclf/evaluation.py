@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import compress
 from typing import Any, NamedTuple
@@ -18,11 +18,13 @@ from catclf.grading import verdict
 from catclf.grading.summary import EffectiveSize
 from catclf.images.picture import Box
 from catclf.maths import metrics
-from catclf.models.model import Model, check_threshold
+from catclf.models.model import Model, check_rotation, check_threshold
+from catclf.scoring.area import Area
+from catclf.scoring.clips import score_media
 from catclf.scoring.stages import Score
-from catclf.video.looks import score_media
 
 MAX_SUSPECTS = 100
+EVERYWHERE = Area()
 
 
 class Mistake(NamedTuple):
@@ -76,7 +78,7 @@ class ScoredSet:
             found.append(Mistake(example, score.probability, box, score.time))
         return found
 
-    def only(self, kept: np.ndarray) -> "ScoredSet":
+    def only(self, kept: np.ndarray) -> ScoredSet:
         examples, scores = list(compress(self.examples, kept)), list(compress(self.scores, kept))
         return ScoredSet(examples, scores, self.groups[kept], self.threshold)
 
@@ -93,7 +95,7 @@ class DataFindings:
         return sum(map(conflicting, self.copies))
 
     @staticmethod
-    def collect(links: KnownLinks, *parts: samples.Samples[Any]) -> "DataFindings":
+    def collect(links: KnownLinks, *parts: samples.Samples[Any]) -> DataFindings:
         examples = [example for part in parts for example in part.examples]
         sets = [[examples[i] for i in indices] for indices in copies.copy_sets(links.copies)]
         sets.sort(key=conflicting, reverse=True)
@@ -125,17 +127,21 @@ def run(
     *,
     threshold: float = metrics.THRESHOLD,
     cat: str | Sequence[str] = (),
+    area: Area = EVERYWHERE,
+    rotate: int = 0,
     progress: Progress = silent,
 ) -> Evaluation:
     check_threshold(threshold)
+    check_rotation(rotate)
     dataset = layouts.discover(os.fspath(data), cat)
     split = dataset.test if dataset.is_split else dataset.train
     if split is None:
         raise DataError(
             f"{data}: has no test/ or val/ split with labels; pass the folder to be scored"
         )
+    split = replace(split, examples=[e._replace(rotate=rotate) for e in split.examples])
     features = model.scorer.stages[0].features  # the ones that every picture gets
-    score = partial(score_media, scorer=model.scorer, threshold=threshold)
+    score = partial(score_media, scorer=replace(model.scorer, area=area), threshold=threshold)
     images = samples.score_all(split, score, features, model.features, progress)
     links = groups.known_links(images)
     grouping = groups.group_similar(images, links)

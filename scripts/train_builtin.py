@@ -46,7 +46,7 @@ step = partial(
 FAST_BOX, LARGE_BOX = BoxRule(0.6, -ANY, 1), BoxRule(0.5, -ANY, 1)
 # Our network alone needs this much caution to keep false alarms to 1% of held-out photos.
 FAST_COST, LARGE_COST = 3, 1  # of a false alarm, against a missed cat
-TURN_COST = 3.0  # log odds of about 20 to 1 that a camera hangs upright, against each other way
+
 FAST_STEPS = [step((-8.5, 8), deeper=1.5, places=1, top=0.7, margin=1.25, min_share=0.25)]
 WIDER = step((-3, 3), min_share=3)  # a crop may have cut off what tells the animal
 GO_ON = [step((-5.3, 4.3), top=0.65, min_share=0.45), WIDER, step((-3, 1))]
@@ -133,7 +133,7 @@ def main(data, work):
         if name in file.BORROWERS:
             parts = replace(parts[0], features=SETS["mobilenet-patches"]), parts[1]
         path = Path(file.__file__).with_name(f"{name}.h5")
-        file.write(Scorer(parts, turn_cost=TURN_COST), summary, path)
+        file.write(Scorer(parts), summary, path)
 
     trial = HeldOut(pictures, large_trial, LARGE_COST)
     large_trial, large = trial.centred(large_trial, large)

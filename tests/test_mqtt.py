@@ -20,6 +20,8 @@ from support import CAT, OTHER, events, need, refusal, run
 
 import catclf
 from catclf import mqtt
+from catclf.mqtt.broker import Broker
+from catclf.visits.sources import parse
 
 pytestmark = pytest.mark.usefixtures("model")
 CAT_TOPIC, AVAILABLE = "catclf/door/cat", "catclf/door/available"
@@ -63,6 +65,19 @@ def test_a_visit_is_published_with_its_picture_first_and_home_assistant_can_find
     assert sensor["device"] == image["device"]
     assert sensor["unique_id"] != image["unique_id"]
     assert len(late.latest) == 4  # no picture or event is left on the broker
+
+
+def test_the_sensor_is_on_while_any_visit_is_open(port):
+    with broker(port):
+        home = Subscriber(port)
+        sensor = mqtt.Sensor(Broker(f"mqtt://127.0.0.1:{port}"), "door")
+        for event in "arrived", "arrived", "left", "left":
+            sensor.show({"event": event}, b"")
+        sensor.set_available(True)
+        home.wait(AVAILABLE, b"online")
+        sensor.close()
+    states = [message.payload for message in home.heard if message.topic == CAT_TOPIC]
+    assert states == [b"OFF", b"ON", b"ON", b"ON", b"OFF"]
 
 
 def test_a_broker_that_restarts_mid_visit_gets_the_true_state_and_what_it_missed(port, door):
@@ -146,8 +161,8 @@ def test_tls_checks_the_certificate_and_its_host(port, clip):
 
 
 def test_names_are_safe_in_a_topic_and_distinct():
-    sources = ["rtsp://cam.local:554/***#1", "rtsp://cam.local:554/***#2", "a/Tür +#.mp4", "b/tur"]
-    assert mqtt.names([*sources, "-", "猫.mp4"], []) == [
+    sources = ["rtsp://cam.local:554/key1", "rtsp://cam.local:554/key2", "a/Tür +#.mp4", "b/tur"]
+    assert mqtt.names(parse([*sources, "-", "猫.mp4"], [])) == [
         "cam-local-554-1",
         "cam-local-554-2",
         "tur",
@@ -157,4 +172,4 @@ def test_names_are_safe_in_a_topic_and_distinct():
     ]
     for chosen in ["a"], ["a", "a"], ["a", "b/#"]:
         with pytest.raises(catclf.OptionError):
-            mqtt.names(sources[:2], chosen)
+            mqtt.names(parse(sources[:2], chosen))

@@ -27,7 +27,7 @@ from catclf.datasets import samples, scenes
 from catclf.datasets.groups import known_links
 from catclf.datasets.layouts import discover
 from catclf.features.sets import PIXELS
-from catclf.inputs import dates
+from catclf.frames import dates
 from catclf.training import safeguards
 
 DRAWN_CATS, DRAWN_OTHERS = (sorted(STARTER.glob(f"train/{c}/*"))[::3] for c in ("cat", "noncat"))
@@ -175,7 +175,6 @@ def test_builtin_learns_its_own_mistakes_and_forgets_little(shared, network):
     rows = "".join(f"{path},{Path(path).parent.name}\n" for path in wrong)
     Path("labels.csv").write_text(f"path,label\n{rows}")
     model = catclf.train("labels.csv", from_model=builtin)
-    assert model.scorer.turn_cost == builtin.scorer.turn_cost
     assert len(mistakes(model, wrong)) <= 0.1 * len(wrong)
     assert len(mistakes(model, others)) <= len(mistakes(builtin, others)) + 3
 

@@ -39,7 +39,7 @@ class Cache:
         self._store: sqlite3.Connection | None = None
         self._is_locked = False
 
-    def __enter__(self) -> "Cache":
+    def __enter__(self) -> Cache:
         file = self._path / "cache.db"
         for _ in range(2):  # the first try removes a damaged store
             with self._ignoring_faults():
@@ -86,7 +86,7 @@ class Cache:
         with self._lock:
             try:
                 yield
-            except (OSError, MemoryError):
+            except OSError, MemoryError:
                 self._close()
             except (sqlite3.Error, UnicodeError) as error:
                 code = getattr(error, "sqlite_errorname", None) or "SQLITE_CORRUPT"

@@ -8,12 +8,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count, islice
 from pathlib import Path
-from typing import TypeVar
 
 from catclf.errors import OptionError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 MAX_WORKERS = 16
 BATCHES_AHEAD = 4  # batches under way, for each worker
@@ -39,7 +35,7 @@ def workers() -> int:
     return min(cores or 1, MAX_WORKERS)
 
 
-def ordered_map(
+def ordered_map[T, R](
     function: Callable[[T], R], items: Iterable[T], nbytes: Callable[[T], int] = lambda _: 0
 ) -> Iterator[R]:
     """Like `map`, in constant memory. `Executor.map` would take in every item first."""
@@ -67,7 +63,7 @@ def ordered_map(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def read_ahead(items: Iterator[T], depth: int) -> Generator[T, None, None]:
+def read_ahead[T](items: Iterator[T], depth: int) -> Generator[T]:
     """The same items, made on another thread while the caller is busy with earlier ones."""
     pool = ThreadPoolExecutor(1)
 

@@ -69,6 +69,14 @@ Zone = Annotated[
 Ignore = Annotated[
     list[str] | None, Option(metavar="BOX", help="Never count a cat in this part. Repeatable.")
 ]
+Rotate = Annotated[
+    int,
+    Option(
+        metavar="DEGREES",
+        show_default=False,
+        help="First turn each picture clockwise, by 90, 180 or 270.",
+    ),
+]
 
 
 def _show_version(asked: bool) -> None:
@@ -201,6 +209,7 @@ def predict(
     threshold: Threshold = 0.5,
     zone: Zone = None,
     ignore: Ignore = None,
+    rotate: Rotate = 0,
     only: Annotated[
         Literal["cat", "non-cat"] | None, Option(help="Print only the paths that get this label.")
     ] = None,
@@ -245,7 +254,7 @@ def predict(
     if copy_to is not None and predicting.STDIN in inputs:
         raise OptionError("--copy-to needs files, not stdin; save the picture first")
     style, area = "none" if quiet else style, _area(zone, ignore)
-    job = predicting.Job(model, threshold, style, only, null, copy_to, report, area)
+    job = predicting.Job(model, threshold, style, only, null, copy_to, report, area, rotate)
     raise typer.Exit(job.run(catclf.load(model), inputs, files_from))
 
 
@@ -267,6 +276,7 @@ def watch(
     threshold: Threshold = 0.5,
     zone: Zone = None,
     ignore: Ignore = None,
+    rotate: Rotate = 0,
     gap: Annotated[
         float | None,
         Option(
@@ -290,7 +300,10 @@ def watch(
     name: Annotated[
         list[str] | None,
         Option(
-            "--name", metavar="NAME", help="The source's name in MQTT. Give one for each source."
+            "--name",
+            metavar="NAME",
+            help="What to call the camera in records, saved files and MQTT. "
+            "Give one for each source.",
         ),
     ] = None,
     json: Json = False,
@@ -301,16 +314,15 @@ def watch(
     from dataclasses import replace
 
     from catclf.cli.watch import Job
-    from catclf.watching import Watch
+    from catclf.visits import Watch
+    from catclf.visits.sources import parse
 
-    if sources.count("-") > 1:
-        raise OptionError("stdin can be read only once; pass - just once")
-    if name and mqtt is None:
-        raise OptionError("--name applies only with --mqtt; add that, or drop it")
+    named = parse(sources, name or [])
     style, area = _style(json, csv), _area(zone, ignore)
-    scorer, outputs = replace(catclf.load(model).scorer, area=area), filter(None, (save, collect))
-    watching = Watch(scorer, sources, threshold, gap, list(outputs))
-    raise typer.Exit(Job(watching, style, save, collect, mqtt, name or []).run())
+    scorer = replace(catclf.load(model).scorer, area=area)
+    outputs = [folder for folder in (save, collect) if folder]
+    watching = Watch(scorer, named, threshold, gap, rotate, avoid=outputs)
+    raise typer.Exit(Job(watching, style, save, collect, mqtt).run())
 
 
 @app.command(epilog="\b\nExample:\n  catclf evaluate data/ --threshold 0.9")
@@ -318,6 +330,9 @@ def evaluate(
     data: Data,
     model: ModelPath = DEFAULT_MODEL,
     threshold: Threshold = 0.5,
+    zone: Zone = None,
+    ignore: Ignore = None,
+    rotate: Rotate = 0,
     cat: Cats = None,
     report: Report = None,
     json: Json = False,
@@ -330,7 +345,13 @@ def evaluate(
     if report is not None:
         pages.check_target(report, model)
     result = evaluation.run(
-        loaded, data, threshold=threshold, cat=cat or (), progress=console.progress
+        loaded,
+        data,
+        threshold=threshold,
+        cat=cat or (),
+        area=_area(zone, ignore),
+        rotate=rotate,
+        progress=console.progress,
     )
     if json:
         console.show_json(json_output.evaluation_json(result, model))
@@ -360,7 +381,7 @@ def _style(json: bool, csv: bool) -> str:
     return "json" if json else "csv" if csv else "text"
 
 
-def _area(zones: list[str] | None, ignore: list[str] | None) -> "Area":
+def _area(zones: list[str] | None, ignore: list[str] | None) -> Area:
     from catclf.scoring import area
 
     if zones and zones[1:]:
@@ -370,7 +391,7 @@ def _area(zones: list[str] | None, ignore: list[str] | None) -> "Area":
     return area.parse(zones[0] if zones else None, ignore or ())
 
 
-def _summarise(lines: list[str], verdict: "Verdict") -> None:
+def _summarise(lines: list[str], verdict: Verdict) -> None:
     console.input_errors.summarise()
     colour = {"good": "green", "guessing": "red"}.get(verdict.grade, "yellow")
     for line in lines:

@@ -17,7 +17,7 @@ from catclf.errors import ImageError, WriteError
 from catclf.features import networks
 from catclf.grading import verdict
 from catclf.inputs.items import Item, find_items, stream_item
-from catclf.models.model import Model, Prediction, check_threshold
+from catclf.models.model import Model, Prediction, check_rotation, check_threshold
 from catclf.report import records
 from catclf.scoring.area import Area
 
@@ -38,10 +38,12 @@ class Job:
     copy_to: str | None
     report: str | None
     area: Area
+    rotate: int
 
     def run(self, model: Model, names: list[str], files_from: str | None) -> int:
         """Answer every input, and give the exit status."""
         check_threshold(self.threshold)
+        check_rotation(self.rotate)
         if len(names) == 1 and files_from is None and not os.path.isdir(names[0]):
             networks.share_cores()
         review, album = self._review(model), self._album()
@@ -57,7 +59,10 @@ class Job:
             for arrived in self._item_runs(names, files_from):
                 items, again = tee(arrived) if album else (arrived, None)
                 zone, ignore = self.area
-                for answer in model.predict_each(items, self.threshold, zone=zone, ignore=ignore):
+                answers = model.predict_each(
+                    items, self.threshold, zone=zone, ignore=ignore, rotate=self.rotate
+                )
+                for answer in answers:
                     self._print(answer)
                     failed |= isinstance(answer, ImageError)
                     any_cat |= isinstance(answer, Prediction) and answer.label == "cat"
@@ -76,15 +81,16 @@ class Job:
             )
         return 2 if failed else 1 if self.style == "none" and not any_cat else 0
 
-    def _review(self, model: Model) -> "Review | None":
+    def _review(self, model: Model) -> Review | None:
         if self.report is None:
             return None
         from catclf.report import pages, review
 
         pages.check_target(self.report, self.model_name)
-        return review.Review(self.model_name, replace(model.scorer, area=self.area), self.threshold)
+        scorer = replace(model.scorer, area=self.area)
+        return review.Review(self.model_name, scorer, self.threshold, self.rotate)
 
-    def _album(self) -> "Album | None":
+    def _album(self) -> Album | None:
         if self.copy_to is None:
             return None
         from catclf.saving.album import Album
@@ -117,7 +123,7 @@ class Job:
             name = os.fsencode(path) if exact else printable_path(path).encode()
             console.write(start.encode() + name + end.encode())
 
-    def _copy(self, item: Item, answer: Prediction | ImageError, album: "Album") -> bool:
+    def _copy(self, item: Item, answer: Prediction | ImageError, album: Album) -> bool:
         """Whether all went well."""
         try:
             if isinstance(answer, Prediction) and answer.label == (self.only or "cat"):

@@ -3,15 +3,13 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from catclf._support.escaping import printable_path
 from catclf.cli import console
 from catclf.errors import ImageError
 from catclf.report import records
 from catclf.saving import snapshots
-from catclf.video import cameras
-from catclf.watching import Watch
-from catclf.watching.following import OnLook
-from catclf.watching.messages import Availability, VisitEvent
+from catclf.visits import Watch
+from catclf.visits.following import Availability, OnLook
+from catclf.visits.visit import Event
 
 if TYPE_CHECKING:
     from catclf.mqtt import Sensor
@@ -24,8 +22,7 @@ class Job:
     save: str | None
     collect: str | None
     mqtt: str | None
-    names: list[str]
-    _sensors: list["Sensor"] = field(default_factory=list)
+    _sensors: list[Sensor] = field(default_factory=list)  # of each source. Files may share one
 
     def run(self) -> int:
         """Until every source ends, and give the exit status."""
@@ -42,13 +39,14 @@ class Job:
                 elif not isinstance(message, Availability):
                     self._show(message, saved)
                 elif self._sensors:
-                    self._sensors[message.number].set_available(message.is_up)
+                    self._sensors[message.source].set_available(message.is_up)
         finally:
-            for sensor in self._sensors:  # first, or a visit's end would read as "no cat"
+            sensors = dict.fromkeys(self._sensors)
+            for sensor in sensors:  # first, or a visit's end would read as "no cat"
                 sensor.set_available(False)
-            for record in self.watch.close():
-                self._show(record, saved)
-            for sensor in self._sensors:
+            for event in self.watch.close():
+                self._show(event, saved)
+            for sensor in sensors:
                 sensor.close()
         return 2 if failed else 0
 
@@ -65,18 +63,21 @@ class Job:
             from catclf.mqtt.broker import Broker
 
             broker = Broker(self.mqtt)
-            for name in mqtt.names(cameras.safe_names(self.watch.sources), self.names):
-                self._sensors.append(mqtt.Sensor(broker, name))
+            by_name: dict[str, Sensor] = {}
+            for name in mqtt.names(self.watch.sources):
+                if name not in by_name:
+                    by_name[name] = mqtt.Sensor(broker, name)
+                self._sensors.append(by_name[name])
 
-    def _show(self, record: VisitEvent, saved: snapshots.Snapshots | None) -> None:
-        event, picture = record.event, saved.keep(record) if saved else None
-        fields = records.visit_as_json(record.source, event, picture)
+    def _show(self, event: Event, saved: snapshots.Snapshots | None) -> None:
+        picture = saved.keep(event) if saved else None
+        fields = records.visit_as_json(event, picture)
         if self._sensors:
-            self._sensors[record.number].show(fields, snapshots.jpeg(event.best.picture))
+            sensor = self._sensors[event.recording.camera.source]
+            sensor.show(fields, snapshots.jpeg(event.best.picture))
         if self.style == "json":
             console.show_json(fields)
         elif self.style == "text":
-            time, name = records.when(event, record.by_clock), printable_path(record.source)
-            console.show(f"{event.kind}\t{time}\t{event.probability:.4f}\t{name}")
+            console.show(records.visit_as_text(event))
         elif event.kind == "left":
-            console.show_row(records.visit_as_csv(record.source, event, picture))
+            console.show_row(records.visit_as_csv(event, picture))

@@ -16,10 +16,11 @@ class Example(NamedTuple):
     fetch: Callable[[], np.ndarray] | None = None  # for an image that is not a file of its own
     group: str = ""  # a table's name for images that belong together
     time: float | None = None  # of the frame that the label is for, if it is a clip
+    rotate: int = 0
 
     @property
     def item(self) -> Item:
-        return Item(self.path, self.fetch or self.path, time=self.time)
+        return Item(self.path, self.fetch or self.path, time=self.time, rotate=self.rotate)
 
 
 @dataclass

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from catclf._support.digests import sha256
 from catclf.features.sets import FeatureSet
+from catclf.frames import dates
 from catclf.images.picture import Picture
-from catclf.inputs import dates
 
 SKETCH = 16  # mean colours a side
 FINGERPRINT = np.dtype(

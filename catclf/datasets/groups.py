@@ -22,7 +22,7 @@ class KnownLinks:
     joined: np.ndarray  # the same for copies, visits and a table's groups together
     has_occasion: np.ndarray  # whether a time or a group tells its occasion from others
 
-    def last(self, count: int) -> "KnownLinks":
+    def last(self, count: int) -> KnownLinks:
         return KnownLinks(self.copies[-count:], self.joined[-count:], self.has_occasion[-count:])
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,19 +12,17 @@ from catclf.datasets import fingerprints
 from catclf.datasets.examples import Example, Split
 from catclf.errors import DataError, ImageError
 from catclf.features.sets import FeatureSet, open_cache
+from catclf.frames.clips import Clip
 from catclf.images.picture import Picture
 from catclf.inputs.items import Item
 from catclf.maths import clusters
-from catclf.video.clips import Clip
 
 if TYPE_CHECKING:
     from catclf._support.cache import Cache
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
-class Samples(Generic[T]):
+class Samples[T]:
     """The images that could be read. Row i of each array belongs to `examples[i]`."""
 
     examples: list[Example]
@@ -40,7 +38,7 @@ class Samples(Generic[T]):
 def load(split: Split, features: FeatureSet, progress: Progress) -> Samples[None]:
     """To fit on: each image's whole row of features."""
 
-    def measure(item: Item, cache: "Cache | None") -> tuple[np.ndarray, np.ndarray, None]:
+    def measure(item: Item, cache: Cache | None) -> tuple[np.ndarray, np.ndarray, None]:
         with item.still(cache) as picture:
             return fingerprints.fingerprint(picture, features), features.extract(picture), None
 
@@ -48,7 +46,7 @@ def load(split: Split, features: FeatureSet, progress: Progress) -> Samples[None
     return _read(split, features, measure, rows, progress)
 
 
-def score_all(
+def score_all[T](
     split: Split,
     score: Callable[[Picture | Clip], tuple[T, Picture]],
     features: FeatureSet,
@@ -62,7 +60,7 @@ def score_all(
     """
     m = len(split.examples)
 
-    def measure(item: Item, cache: "Cache | None") -> tuple[np.ndarray, np.ndarray, T]:
+    def measure(item: Item, cache: Cache | None) -> tuple[np.ndarray, np.ndarray, T]:
         with item.open(cache) as media:
             result, picture = score(media)
             x = features.pooled(features.extract(picture)[None])[0] if features.network else nothing
@@ -73,7 +71,7 @@ def score_all(
     return _read(split, features, measure, rows, progress)
 
 
-def reopen(
+def reopen[T](
     jobs: Sequence[tuple[Example, Callable[[Any], T]]], features: FeatureSet, progress: Progress
 ) -> list[T]:
     """What each function makes of its picture or clip, opened again."""
@@ -90,10 +88,10 @@ def reopen(
     return results
 
 
-def _read(
+def _read[T](
     split: Split,
     features: FeatureSet,
-    measure: Callable[[Item, "Cache | None"], tuple[np.ndarray, np.ndarray, T]],
+    measure: Callable[[Item, Cache | None], tuple[np.ndarray, np.ndarray, T]],
     rows: np.ndarray,
     progress: Progress,
 ) -> Samples[T]:

@@ -45,7 +45,7 @@ class FeatureSet:
         return self.patches * self.size + self.cells + self._is_oblong
 
     @property
-    def for_crops(self) -> "FeatureSet":
+    def for_crops(self) -> FeatureSet:
         """The same network and patches, on the square that a closer look takes."""
         if (side := self.crop_side) is None:
             return self
@@ -84,7 +84,7 @@ class FeatureSet:
     def own_weights(self) -> dict[str, np.ndarray]:
         return self.network.own_weights if self.network else {}
 
-    def with_own_weights(self, arrays: dict[str, np.ndarray]) -> "FeatureSet":
+    def with_own_weights(self, arrays: dict[str, np.ndarray]) -> FeatureSet:
         network = self.network and replace(self.network, own_weights=arrays)
         size = SETS[self.name].size + (HIDDEN_UNITS if "hidden" in arrays else 0)
         return replace(self, network=network, size=size)
@@ -147,7 +147,7 @@ def by_name(name: str) -> FeatureSet:
     return SETS[name]
 
 
-def open_cache(features: FeatureSet) -> AbstractContextManager["Cache | None"]:
+def open_cache(features: FeatureSet) -> AbstractContextManager[Cache | None]:
     """For a network only: pixels are quicker to compute than to look up."""
     if features.network is None:
         return nullcontext()

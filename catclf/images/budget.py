@@ -6,7 +6,7 @@ MAX_HELD = 50_000_000  # a larger picture still gets its turn, alone
 MIN_RESERVED = 500_000  # pixels; fewer are not worth a lock
 
 _changed = threading.Condition()
-_reserved: dict["PixelBudget", int] = {}
+_reserved: dict[PixelBudget, int] = {}
 
 
 class PixelBudget:
@@ -15,7 +15,7 @@ class PixelBudget:
     def __init__(self, waits: bool = True) -> None:
         self._waits = waits
 
-    def __enter__(self) -> "PixelBudget":
+    def __enter__(self) -> PixelBudget:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -30,7 +30,16 @@ TRANSPOSES = {  # by EXIF orientation
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-TURNS = 1, 8, 3, 6  # the orientation for each number of quarter turns, anticlockwise
+QUARTER_TURN = {
+    1: 6,
+    6: 3,
+    3: 8,
+    8: 1,
+    2: 7,
+    7: 4,
+    4: 5,
+    5: 2,
+}  # each orientation, turned clockwise
 
 
 class Shot(NamedTuple):
@@ -86,11 +95,19 @@ class Picture:
         """All of it, upright and in sRGB."""
         return colour.to_srgb(self._raster(1)[0], self.stored.profile)
 
-    def part(self, zone: Box, hidden: Sequence[Box], turn: int = 0) -> "Picture":
-        """That zone as a picture of its own, with those boxes painted in the rest's mean colour.
+    def rotated(self, degrees: int) -> Picture:
+        """The picture turned clockwise, by a multiple of 90 degrees."""
 
-        It is then given that many quarter turns, anticlockwise.
-        """
+        def read() -> StoredImage:
+            orientation = self.stored.orientation
+            for _ in range(int(degrees) // 90):
+                orientation = QUARTER_TURN[orientation]
+            return replace(self.stored, orientation=orientation)
+
+        return Picture(read) if degrees else self
+
+    def part(self, zone: Box, hidden: Sequence[Box]) -> Picture:
+        """That zone as a picture of its own, with those boxes painted in the rest's mean colour."""
 
         def decode(reduction: int) -> tuple[Image.Image, tuple[float, float]]:
             image, (x, y, w, h) = self._raster(reduction)
@@ -108,15 +125,15 @@ class Picture:
         (width, height), (left, top, right, bottom) = self.size, zone
         size = max(1, round(width * (right - left))), max(1, round(height * (bottom - top)))
         return Picture(
-            StoredImage(size, decode, self.stored.reducible, TURNS[turn], self.stored.profile)
+            StoredImage(size, decode, self.stored.reducible, profile=self.stored.profile)
         )
 
-    def decoded_once(self) -> "Picture":
+    def decoded_once(self) -> Picture:
         """The same picture, for many views. Decoding it small would cost nearly as much again."""
         return self._shared if min(self.size) >= 2 * MIN_SHARED_SIDE else self
 
     @cached_property
-    def _shared(self) -> "Picture":
+    def _shared(self) -> Picture:
         stored, least = self.stored, self._reduction(min(self.size) / MIN_SHARED_SIDE)
         decode = cache(stored.decode)
 

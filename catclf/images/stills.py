@@ -11,7 +11,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from catclf.errors import ImageError
-from catclf.images import colour, faults, truncation
+from catclf.images import colour, faults, reconyx, truncation
 from catclf.images.budget import PixelBudget
 from catclf.images.picture import Shot, StoredImage
 
@@ -88,8 +88,11 @@ def read_shot(metadata: Callable[[], Image.Exif]) -> Shot | None:
     try:
         exif, tags = metadata(), ExifTags.Base
         fields = dict(exif) | exif.get_ifd(ExifTags.IFD.Exif)
-        time = fields.get(tags.DateTimeOriginal) or fields[tags.DateTimeDigitized]
+        time = fields.get(tags.DateTimeOriginal) or fields.get(tags.DateTimeDigitized)
         camera = [fields.get(tag, "") for tag in (tags.Make, tags.Model, tags.BodySerialNumber)]
+        if not time:
+            noted = reconyx.time_in_note(fields[tags.MakerNote])
+            return Shot("".join(camera), noted) if noted else None
         taken = datetime.strptime(time[:19], "%Y:%m:%d %H:%M:%S")
         with suppress(KeyError, ValueError):  # cameras that know no time zone may write spaces
             taken = datetime.fromisoformat(f"{taken}{fields[tags.OffsetTimeOriginal][:6]}")

@@ -30,7 +30,7 @@ class Name(NamedTuple):
     suffix: str
 
     @staticmethod
-    def of(name: str) -> "Name":
+    def of(name: str) -> Name:
         found = NAME.fullmatch(name)
         assert found  # any name can be a root
         copy = found["copy"] or found["copy2"] or found["copy3"] or ""

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import IO, cast
 
 from catclf.errors import ImageError
+from catclf.frames import clips, containers
 from catclf.images import faults, formats
-from catclf.video import clips, containers
 
 MAX_PIPED_BYTES = 400_000_000
 PROBE_BYTES = 1 << 20  # bytes in which FFmpeg finds a format, if there is one

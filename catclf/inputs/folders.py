@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from catclf.errors import ImageError, cause
+from catclf.frames import clips, containers
 from catclf.images import formats
-from catclf.video import clips, containers
 
 # What archivers, NAS boxes and Windows keep beside the real files.
 CLUTTER = {"__macosx", "@eadir", "@__thumb", "network trash folder", "system volume information"}

@@ -20,19 +20,19 @@ from PIL import Image
 from catclf._support.addresses import safe_name
 from catclf._support.digests import sha256
 from catclf.errors import ImageError
+from catclf.frames import clips
+from catclf.frames.clips import Clip
 from catclf.images import stills
 from catclf.images.budget import PixelBudget
 from catclf.images.picture import ArrayCache, Compute, Picture, StoredImage
 from catclf.inputs import course, files, folders
 from catclf.inputs.files import stamp
-from catclf.video import clips
-from catclf.video.clips import Clip
 
 if TYPE_CHECKING:
     from catclf._support.cache import Cache
 
 # Raise this when any file would be read differently, so that older cached results go unused.
-READING_VERSION = f"3 pillow {PIL.__version__}"
+READING_VERSION = f"4 pillow {PIL.__version__}"
 
 Bytes = bytes | bytearray | memoryview
 ImageInput = str | os.PathLike[str] | Bytes | IO[bytes] | Image.Image | np.ndarray
@@ -48,6 +48,7 @@ class Item:
     time: float | None = None  # of one frame in a clip
     folder: str | None = None  # that was searched to find it
     waits: bool = True  # until other threads have left room to decode it
+    rotate: int = 0  # degrees clockwise, by which it is turned before anything sees it
 
     @property
     def nbytes(self) -> int:
@@ -59,7 +60,7 @@ class Item:
         return len(self.content) if isinstance(self.content, bytes) else 0
 
     @contextmanager
-    def still(self, cache: "Cache | None" = None) -> Iterator[Picture]:
+    def still(self, cache: Cache | None = None) -> Iterator[Picture]:
         with self.open(cache) as media:
             if not isinstance(media, Picture):
                 reason = "this is a clip, and not every frame may fit its label"
@@ -69,7 +70,7 @@ class Item:
             yield media
 
     @contextmanager
-    def open(self, cache: "Cache | None" = None) -> Iterator[Picture | Clip]:
+    def open(self, cache: Cache | None = None) -> Iterator[Picture | Clip]:
         """The picture or the clip; or, given a `time`, the clip's frame.
 
         Any fault of the input is an ImageError. What is derived from it is kept in `cache`.
@@ -80,20 +81,22 @@ class Item:
         if isinstance(content, ImageError):
             raise content
         if isinstance(content, StoredImage):
-            yield Picture(content)
+            yield Picture(content).rotated(self.rotate)
         elif isinstance(content, np.ndarray):
-            picture = Picture(partial(stills.from_array, content, self.name))
+            picture = Picture(partial(stills.from_array, content, self.name)).rotated(self.rotate)
             if cache:
                 described = f"{content.dtype} {content.shape}".encode() + content.tobytes()
-                picture.cached = _array_cache(cache, sha256(described), lambda: True)
+                picture.cached = self._array_cache(cache, sha256(described), lambda: True)
             yield picture
         else:
             with files.seekable(content, self.name) as file, PixelBudget(self.waits) as budget:
                 start = files.read_start(file, self.name)
-                with clips.open_media(file, start, self.name, budget) as media:
+                with clips.open_media(file, start, self.name, budget, self.rotate) as media:
                     if cache and isinstance(media, Picture):
                         before, digest = stamp(file), files.digest(file, self.name)
-                        media.cached = _array_cache(cache, digest, lambda: stamp(file) == before)
+                        media.cached = self._array_cache(
+                            cache, digest, lambda: stamp(file) == before
+                        )
                     yield media if isinstance(media, Picture) else self._clip_or_frame(media)
 
     def unread(self) -> Picture:
@@ -108,6 +111,20 @@ class Item:
 
         return Picture(read)
 
+    def _array_cache(
+        self, cache: Cache, content: bytes, unchanged: Callable[[], bool]
+    ) -> ArrayCache:
+        def look_up(name: str, dtype: DTypeLike, compute: Compute) -> np.ndarray:
+            key = sha256(f"{READING_VERSION} {self.rotate} {name}".encode(), content)
+            if (kept := cache.get(key)) is not None:
+                return np.frombuffer(kept, dtype)
+            computed = compute()
+            if unchanged():
+                cache.put(key, computed.tobytes())
+            return computed
+
+        return look_up
+
     def _clip_or_frame(self, clip: Clip) -> Picture | Clip:
         if (time := self.time) is None:
             return clip
@@ -117,7 +134,7 @@ class Item:
         raise ImageError(self.name, f"it has no frame at {time:g} s; check that time")
 
 
-def to_item(source: "ImageInput | Item | ImageError", name: str) -> Item:
+def to_item(source: ImageInput | Item | ImageError, name: str) -> Item:
     """What is in memory is copied at once, since its owner may go on to change it."""
     if isinstance(source, Item):
         return source
@@ -152,19 +169,6 @@ def find_items(names: Iterable[str], avoid: Sequence[str] = ()) -> Iterator[Item
         first = next(found, ImageError(name, "no images in this folder; check the path"))
         for path in chain([first], found):
             yield Item(path, path, folder=name) if isinstance(path, str) else to_item(path, name)
-
-
-def _array_cache(cache: "Cache", content: bytes, unchanged: Callable[[], bool]) -> ArrayCache:
-    def look_up(name: str, dtype: DTypeLike, compute: Compute) -> np.ndarray:
-        key = sha256(f"{READING_VERSION} {name}".encode(), content)
-        if (kept := cache.get(key)) is not None:
-            return np.frombuffer(kept, dtype)
-        computed = compute()
-        if unchanged():
-            cache.put(key, computed.tobytes())
-        return computed
-
-    return look_up
 
 
 def _copied(source: Bytes | IO[bytes] | Image.Image | np.ndarray, name: str) -> Content:

@@ -54,7 +54,7 @@ class _Move(NamedTuple):
     lowest: Array  # gain so far
     idle: Array  # steps since then
 
-    def columns(self, kept: Array) -> "_Move":
+    def columns(self, kept: Array) -> _Move:
         return _Move(*(part[..., kept] for part in self))
 
 

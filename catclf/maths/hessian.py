@@ -15,12 +15,12 @@ class Hessian(NamedTuple):
     l2: float
 
     @staticmethod
-    def ridge(n: int, l2: float) -> "Hessian":
+    def ridge(n: int, l2: float) -> Hessian:
         """The plain penalty λ‖w‖² on n weights."""
         return Hessian(np.zeros((0, n + 1)), l2)
 
     @staticmethod
-    def from_rows(rows: Array, l2: float, most: int) -> "Hessian":
+    def from_rows(rows: Array, l2: float, most: int) -> Hessian:
         """For H = rowsᵀrows + λI, with R cut to its `most` stiffest directions.
 
         What is cut is spread evenly over the other directions, as a larger λ.

@@ -29,7 +29,7 @@ class BlockMatrix:
         return self.rows.shape[::-1] if self.transposed else self.rows.shape
 
     @property
-    def T(self) -> "BlockMatrix":
+    def T(self) -> BlockMatrix:
         return replace(self, transposed=not self.transposed)
 
     def __matmul__(self, other: Array, /) -> Array:

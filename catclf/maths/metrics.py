@@ -35,7 +35,7 @@ class Metrics:
     @staticmethod
     def from_confusion(
         confusion: dict[str, int], interval: tuple[float, float], auc: float | None, log_loss: float
-    ) -> "Metrics":
+    ) -> Metrics:
         """With the rates that follow from the confusion matrix."""
         tp, fn, fp, tn = (confusion[cell] for cell in CELLS)
         cats, others = tp + fn, tn + fp

@@ -27,7 +27,8 @@ from catclf.scoring.stages import Scorer, Stage
 FORMAT, FORMAT_VERSION = "catclf", 4
 IDENTITY = ("format", "format_version", "features", "features_revision")
 CHECKSUMS = "text_checksums"
-NOT_SETTINGS = (*IDENTITY, *SPLITS, CHECKSUMS, "curve", "evidence", "stages", "turn_cost")
+UNUSED = ("turn_cost",)  # attributes of older files
+NOT_SETTINGS = (*IDENTITY, *SPLITS, CHECKSUMS, "curve", "evidence", "stages", *UNUSED)
 BORROWERS = ("builtin", "builtin-large")  # of the network in builtin-fast, so that it ships once
 BUILT_IN = ("builtin-fast", *BORROWERS)
 OPTIONAL_ARRAYS: dict[str, dict[str, tuple[int, ...]]] = {
@@ -45,7 +46,7 @@ def read(path: str | os.PathLike[str]) -> tuple[Scorer, TrainingSummary, int]:
     with _reporting(path), _open(data := _bytes(location)) as file:
         attributes = _attributes(file)
         version = _checked_version(attributes.get("format_version"), path)
-        scorer = Scorer(tuple(_stages(file, attributes, path)), turn_cost=_turn_cost(attributes))
+        scorer = Scorer(tuple(_stages(file, attributes, path)))
         for name, checksum in _json(attributes.get(CHECKSUMS, "{}")).items():
             if checksum != _checksum(attributes.get(name)):
                 raise ValueError(f"its attribute '{name}' has changed")
@@ -60,8 +61,6 @@ def write(scorer: Scorer, summary: TrainingSummary, path: str | os.PathLike[str]
     # they hold compact datasets and fixed-length text. Fletcher-32 covers the arrays, and our own
     # checksums the text that h5py reads as str.
     plain = summary.settings | identity(last.features, version := version_of(scorer))
-    if scorer.turn_cost is not None:
-        plain["turn_cost"] = scorer.turn_cost
     documents: dict[str, object] = {
         "stages": [rules.to_json(stage.rules) for stage in scorer.stages],
         "curve": summary.descent or summary.search,
@@ -162,12 +161,6 @@ def _feature_set(attributes: dict[str, Any], path: object) -> FeatureSet:
             "have; upgrade catclf, or train again"
         )
     return found
-
-
-def _turn_cost(attributes: dict[str, Any]) -> float | None:
-    if (cost := attributes.get("turn_cost")) is not None and not 0 <= cost <= rules.ANY:
-        raise ValueError(f"its turn_cost is {cost}")
-    return cost
 
 
 def _stages(file: h5py.File, attributes: dict[str, Any], path: object) -> list[Stage]:

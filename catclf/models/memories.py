@@ -33,4 +33,4 @@ def read(group: h5py.Group, features: FeatureSet) -> Memory:
     labels, margins = arrays.checked(group, "kept_answers", (count, 2)).T
     digests = arrays.stored(group, "kept_pictures").astype(np.uint64).reshape(count).tolist()
     columns = digests, (labels > 0).tolist(), margins.tolist(), patches
-    return Memory(hessian, tuple(map(KeptLook, *columns)))
+    return Memory(hessian, tuple(map(KeptLook, *columns, strict=True)))

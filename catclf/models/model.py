@@ -13,10 +13,11 @@ from catclf._support.parallel import ordered_map
 from catclf.answer_cache import AnswerCache
 from catclf.errors import ImageError, OptionError
 from catclf.features.sets import FeatureSet
+from catclf.frames import dates
 from catclf.grading import verdict
 from catclf.grading.summary import TrainingSummary
 from catclf.images.picture import Box
-from catclf.inputs import dates, items
+from catclf.inputs import items
 from catclf.maths.metrics import THRESHOLD, Metrics
 from catclf.models import file
 from catclf.scoring import area, regions
@@ -70,6 +71,11 @@ def check_threshold(threshold: float) -> None:
         raise OptionError(f"--threshold is a probability from 0 to 1, not {threshold:g}")
 
 
+def check_rotation(degrees: int) -> None:
+    if degrees not in (0, 90, 180, 270):
+        raise OptionError(f"--rotate is 90, 180 or 270 degrees clockwise, not {degrees}")
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     scorer: Scorer
@@ -111,6 +117,7 @@ class Model:
         *,
         zone: BoxInput | None = None,
         ignore: Iterable[BoxInput] = (),
+        rotate: int = 0,
     ) -> list[Prediction]:
         """One answer for each path, file, Pillow image or array. A bad one raises ImageError."""
         one_array = isinstance(images, np.ndarray) and images.ndim != 4
@@ -118,7 +125,7 @@ class Model:
         single = one_array or one_file or not isinstance(images, Iterable)
         batch = cast("Iterable[items.ImageInput]", [images] if single else images)
         answers = []
-        for answer in self.predict_each(batch, threshold, zone=zone, ignore=ignore):
+        for answer in self.predict_each(batch, threshold, zone=zone, ignore=ignore, rotate=rotate):
             if isinstance(answer, ImageError):
                 raise answer
             answers.append(answer)
@@ -131,19 +138,22 @@ class Model:
         *,
         zone: BoxInput | None = None,
         ignore: Iterable[BoxInput] = (),
+        rotate: int = 0,
     ) -> Iterator[Prediction | ImageError]:
         """Stream answers in order. A bad image gives its error in its place, unraised."""
         check_threshold(threshold)
+        check_rotation(rotate)
         cache = AnswerCache(replace(self.scorer, area=area.parse(zone, ignore)), threshold)
 
         def answer(item: items.Item) -> Prediction | ImageError:
-            if isinstance(found := cache.answer_or_error(item), ImageError):
+            if isinstance(found := cache.answer_or_error(replace(item, rotate=rotate)), ImageError):
                 return found
             score, recorded = found
             p = score.probability
             path, is_cat = item.name if item.named else None, p >= threshold
             box = regions.rounded(score.box) if is_cat and score.box else None
-            time, taken = score.time and round(score.time, 3), recorded or dates.in_name(path or "")
+            time = score.time and round(score.time, 3)
+            taken = dates.taken(path, recorded, is_clip=time is not None)
             return Prediction(label_of(is_cat), p, path, box, time, taken)
 
         queued = (items.to_item(image, f"image {index}") for index, image in enumerate(images))

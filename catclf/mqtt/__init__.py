@@ -12,22 +12,26 @@ from catclf._support.version import __version__
 from catclf.errors import OptionError
 from catclf.mqtt.broker import Broker, Connection
 from catclf.saving import snapshots
+from catclf.visits.sources import Source
 
 NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")  # what Home Assistant allows in a discovery topic
 
 
-def names(sources: Sequence[str], chosen: Sequence[str]) -> list[str]:
-    """For the topics. `sources` are the names that records have, so they hold no secret."""
-    if chosen and not len(set(chosen)) == len(chosen) == len(sources):
-        raise OptionError("--name: give one for each source, in their order, and no two the same")
-    if wrong := [name for name in chosen if not NAME.fullmatch(name)]:
-        raise OptionError(f"--name '{wrong[0]}': use up to 64 letters (a to z), digits, - and _")
-    found = list(chosen)
-    for source in () if chosen else sources:
-        text = unicodedata.normalize("NFKD", snapshots.label(source)).encode("ascii", "ignore")
-        base = "-".join(re.findall("[a-z0-9]+", text.decode().lower()))[-60:] or "camera"
-        found.append(next(name for name in atomic.numbered(base) if name not in found))
+def names(sources: Sequence[Source]) -> list[str]:
+    """Each source's name in the topics: its --name, or else one made from its safe name."""
+    found: list[str] = []
+    for source in sources:
+        if source.name and not NAME.fullmatch(source.name):
+            rule = "with --mqtt, use up to 64 letters (a to z), digits, - and _"
+            raise OptionError(f"--name '{source.name}': {rule}")
+        found.append(source.name or _unused_name(source.safe_name, found))
     return found
+
+
+def _unused_name(source: str, taken: list[str]) -> str:
+    text = unicodedata.normalize("NFKD", snapshots.label(source)).encode("ascii", "ignore")
+    base = "-".join(re.findall("[a-z0-9]+", text.decode().lower()))[-60:] or "camera"
+    return next(name for name in atomic.numbered(base) if name not in taken)
 
 
 class Sensor:
@@ -35,7 +39,8 @@ class Sensor:
 
     def __init__(self, broker: Broker, name: str) -> None:
         self._name, self._lock = name, threading.Lock()
-        self._has_cat = self._is_up = False
+        self._open_visits = 0
+        self._is_up = False
         self._picture = b""
         will = self._topic("available"), "offline"
         self._connection = Connection(broker, name, will, self._send_all)
@@ -49,7 +54,8 @@ class Sensor:
     def show(self, record: dict[str, Any], picture: bytes) -> None:
         """The picture goes first, so that an alert can show it."""
         with self._lock:
-            self._has_cat, self._picture = record["event"] == "arrived", picture
+            self._open_visits += 1 if record["event"] == "arrived" else -1
+            self._picture = picture
             self._send_visit()
         self._connection.send_surely(self._topic("event"), json.dumps(record))
 
@@ -68,7 +74,8 @@ class Sensor:
     def _send_visit(self) -> None:
         if self._picture:
             self._connection.send(self._topic("picture"), self._picture)
-        self._connection.send(self._topic("cat"), "ON" if self._has_cat else "OFF", retain=True)
+        state = "ON" if self._open_visits > 0 else "OFF"
+        self._connection.send(self._topic("cat"), state, retain=True)
 
     def _send_available(self) -> None:
         state = "online" if self._is_up else "offline"

@@ -3,16 +3,18 @@
 import os
 import re
 from datetime import timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from catclf._support.escaping import as_utf8
+from catclf._support.escaping import as_utf8, printable_path
 from catclf.errors import ImageError
 from catclf.models.model import Prediction
 from catclf.scoring import regions
-from catclf.video.visits import Event
+
+if TYPE_CHECKING:
+    from catclf.visits.visit import Event
 
 COLUMNS = "path,label,probability,left,top,right,bottom,time,error,taken"
-VISIT_COLUMNS = "source,arrived,left,seconds,probability,picture"
+VISIT_COLUMNS = "source,arrived,left,seconds,probability,picture,camera,ended,files"
 
 
 def as_json(answer: Prediction | ImageError) -> dict[str, Any]:
@@ -31,31 +33,54 @@ def as_csv(answer: Prediction | ImageError) -> str:
     return ",".join([*cells, *("" if value is None else str(value) for value in rest)])
 
 
-def visit_as_json(source: str, event: Event, picture: str | None) -> dict[str, Any]:
-    return {
+def visit_as_text(event: Event) -> str:
+    recording = event.recording
+    time = (_clock(event) or "-") if recording.camera.by_clock else _offset(event)
+    return f"{event.kind}\t{time}\t{event.probability:.4f}\t{printable_path(recording.label)}"
+
+
+def visit_as_json(event: Event, picture: str | None) -> dict[str, Any]:
+    fields = {
         "event": event.kind,
-        "source": as_utf8(source),
+        "source": as_utf8(event.recording.name),
         "time": round(event.time, 3),
-        "clock": event.clock and when(event),
+        "clock": _clock(event),
         "probability": event.probability,
         "box": event.best.score.box and regions.rounded(event.best.score.box),
         "picture": picture and as_utf8(picture),
+        "visit": event.number,
+        "camera": as_utf8(event.recording.camera.name),
     }
+    if event.kind == "left":
+        fields |= {"seconds": round(event.seconds, 3), "ended": event.ended}
+    return fields
 
 
-def visit_as_csv(source: str, left: Event, picture: str | None) -> str:
-    arrived = left.visit.arrival()
-    numbers = f"{left.time - arrived.time:.1f}", f"{left.probability:.6f}"
-    return ",".join(
-        [path_cell(source), when(arrived), when(left), *numbers, path_cell(picture or "")]
-    )
+def visit_as_csv(left: Event, picture: str | None) -> str:
+    """A column holds one kind of time, so among dates an unknown one is blank."""
+    camera = left.recording.camera
+    times = [
+        _clock(event) or ("" if camera.among_dates else _offset(event))
+        for event in (left.visit.arrival(), left)
+    ]
+    numbers = [f"{left.seconds:.1f}", f"{left.probability:.6f}"]
+    names = [path_cell(picture or ""), _name_cell(camera.name)]
+    cells = [path_cell(left.recording.name), *times, *numbers, *names, left.ended, left.files]
+    return ",".join(map(str, cells))
 
 
-def when(event: Event, by_clock: bool = True) -> str:
-    """The clock time if it is wanted and known, or else the time since the source began."""
-    if by_clock and event.clock:
-        return event.clock.isoformat(timespec="seconds")
+def _clock(event: Event) -> str | None:
+    return event.clock.isoformat(timespec="seconds") if event.clock else None
+
+
+def _offset(event: Event) -> str:
+    """The time since the visit's first recording began."""
     return str(timedelta(seconds=int(event.time + 1e-6)))
+
+
+def _name_cell(name: str) -> str:
+    """A station's number stays as it is. Only what would be a formula is made a path."""
+    return name if name.isdecimal() else path_cell(name)
 
 
 def path_cell(path: str) -> str:

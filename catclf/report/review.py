@@ -39,6 +39,7 @@ class Review:
     model: str
     scorer: Scorer
     threshold: float
+    rotate: int = 0
     _counts: Counter[str] = field(default_factory=Counter)
     _kept: dict[str, list[tuple[float, int, Prediction]]] = field(default_factory=dict)
     _errors: list[ImageError] = field(default_factory=list)
@@ -103,7 +104,7 @@ class Review:
         turns = [answer for answers in zip_longest(*ranked) for answer in answers if answer]
         files, room = [], THUMBNAILS_BYTES
         with progress("Thumbnails", len(turns)) as tick:
-            for file in filter(None, ordered_map(tiles.read, turns)):
+            for file in filter(None, ordered_map(partial(tiles.read, rotate=self.rotate), turns)):
                 if (room := room - _size(file)) < 0:
                     break
                 files.append(file)
@@ -111,7 +112,7 @@ class Review:
         return files
 
     def _enlarge(self, files: list[tiles.File], room: int, progress: Progress) -> None:
-        each = ordered_map(partial(tiles.enlarge, scorer=self.scorer), files)
+        each = ordered_map(partial(tiles.enlarge, scorer=self.scorer, rotate=self.rotate), files)
         with progress("Large views", None) as tick:
             for file, views in zip(files, each, strict=True):
                 if (room := room - sum(len(v.image) + len(v.crop) + 99 for v in views)) < 0:

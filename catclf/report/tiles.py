@@ -11,6 +11,7 @@ from catclf._support.digests import sha256
 from catclf.datasets import copies, fingerprints, scenes
 from catclf.errors import CatclfError
 from catclf.features.sets import PIXELS
+from catclf.frames.clips import Clip
 from catclf.images.picture import WHOLE, Picture
 from catclf.inputs.companions import Name
 from catclf.inputs.items import Item
@@ -19,7 +20,6 @@ from catclf.models.model import Prediction
 from catclf.report import pictures
 from catclf.scoring import regions
 from catclf.scoring.stages import Scorer
-from catclf.video.clips import Clip
 
 THUMBNAIL, LARGE, CROP, FRAME = 240, 960, 400, 640  # pixels on the long side
 FRAMES = 4  # of a long clip, at least these and fewer than twice as many
@@ -52,24 +52,25 @@ class File:
 Tile = list[File]
 
 
-def read(answer: Prediction) -> File | None:
+def read(answer: Prediction, rotate: int) -> File | None:
     """None if it has gone since it was scored."""
     path = answer.path or ""
+    item = Item(path, path, time=answer.time or 0, rotate=rotate)
     try:
-        with Item(path, path, time=answer.time or 0).still() as picture, open(path, "rb") as file:
+        with item.still() as picture, open(path, "rb") as file:
             thumbnail = pictures.as_jpeg(picture, THUMBNAIL)
             fingerprint = fingerprints.fingerprint(picture, PIXELS).copy()
             key = sha256(b"%d " % os.path.getsize(path), file.read(1 << 16)).hex()[:16]
-    except (CatclfError, OSError):
+    except CatclfError, OSError:
         return None
     fingerprints.date_by_name(fingerprint, [path])
     return File(answer, thumbnail, fingerprint, key)
 
 
-def enlarge(file: File, scorer: Scorer) -> list[View]:
+def enlarge(file: File, scorer: Scorer, rotate: int) -> list[View]:
     path, time = file.path, file.answer.time
     try:
-        with Item(path, path, time=time or 0).still() as picture:
+        with Item(path, path, time=time or 0, rotate=rotate).still() as picture:
             # A non-cat's answer has no box, but the user must judge its most cat-like place.
             box = file.answer.box or scorer.score(picture).box or WHOLE
             crop = regions.square_around(box, picture.size, 1.3, 0.1)
@@ -77,7 +78,7 @@ def enlarge(file: File, scorer: Scorer) -> list[View]:
             scored = View(time, pictures.as_jpeg(picture, min(LARGE, max(picture.size))), close)
         if time is None:
             return [scored]
-        with Item(path, path).open() as media:
+        with Item(path, path, rotate=rotate).open() as media:
             others = [] if isinstance(media, Picture) else _spread(media)
     except CatclfError:
         return []

@@ -11,13 +11,14 @@ from catclf._support import atomic
 from catclf._support.parallel import ordered_map
 from catclf._support.progress import log
 from catclf.errors import ImageError, WriteError
+from catclf.frames.motion import GRID
 from catclf.images.picture import Picture
 from catclf.inputs.items import Item, find_items
 from catclf.maths.metrics import log_odds
 from catclf.saving import snapshots
 from catclf.scoring.area import Area
-from catclf.video.evidence import ScoredFrame
-from catclf.video.motion import GRID
+from catclf.scoring.sampling import ScoredFrame
+from catclf.visits.visit import Recording
 
 # Each kind has its own share, so that a windy day cannot crowd the others out.
 SHARES = {"visit": 250, "near-miss": 250, "movement": 300, "still": 200}
@@ -45,20 +46,22 @@ class Collection:
         if not self._is_full():
             self._sketches = [s for s in ordered_map(_sketch_of_file, files) if s is not None]
 
-    def offer(self, source: str, seen: ScoredFrame, is_moving: bool) -> None:
+    def offer(self, recording: Recording, seen: ScoredFrame) -> None:
         """It is kept as the model sees it, with only the zone in it."""
-        kind, frame = self._kind(seen.z, is_moving), seen.frame
+        kind, frame = self._kind(seen.z, seen.is_moving), seen.frame
+        source = recording.name
         now = clock.timestamp() if (clock := frame.date(frame.start)) else frame.start
         with self._lock:
             if self._is_full() or self._counts[kind] >= SHARES[kind]:
                 return
             if (turns := self._turns_left(source, kind, now)) < 1:
                 return
-            picture = self._area.of(seen.scored.picture)
+            picture = self._area.crop(seen.scored.picture)
             if self._is_near_copy(sketch := _sketch(picture)):
                 return
             self._turns[source, kind] = turns - 1, now
-            self._write(f"{snapshots.stem(source, frame.start, clock)}_{kind}.jpg", picture, sketch)
+            stem = snapshots.stem(recording, frame.start, clock)
+            self._write(f"{stem}_{kind}.jpg", picture, sketch)
 
     def _kind(self, z: float, is_moving: bool) -> str:
         if z >= self._threshold - NEAR_MISS:

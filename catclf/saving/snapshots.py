@@ -10,9 +10,8 @@ from catclf._support import atomic
 from catclf._support.progress import log
 from catclf.errors import WriteError
 from catclf.images.picture import Picture
-from catclf.video.evidence import ScoredPicture
-from catclf.video.visits import Visit
-from catclf.watching.messages import VisitEvent
+from catclf.scoring.sampling import ScoredPicture
+from catclf.visits.visit import Event, Recording, Visit
 
 
 class Snapshots:
@@ -21,13 +20,13 @@ class Snapshots:
         self._folder = folder
         self._open: dict[Visit, tuple[str, ScoredPicture]] = {}
 
-    def keep(self, record: VisitEvent) -> str | None:
+    def keep(self, event: Event) -> str | None:
         """On arrival, so that an alert can show it; and again if the visit has had a better one."""
-        best = record.event.best
-        path, kept = self._open.pop(record.event.visit, (None, None))
+        best = event.best
+        path, kept = self._open.pop(event.visit, (None, None))
         if kept is best:
             return path
-        name = stem(record.source, record.event.time, record.event.clock) + ".jpg"
+        name = stem(event.recording, event.time, event.clock) + ".jpg"
         try:
             if path and os.path.exists(path):
                 atomic.write(path, jpeg(best.picture))
@@ -35,8 +34,8 @@ class Snapshots:
                 path = atomic.write_new(os.path.join(self._folder, name), jpeg(best.picture))
         except WriteError as error:  # a full disk must not silence the alert
             log.warning("%s", error)
-        if path and record.event.kind == "arrived":
-            self._open[record.event.visit] = path, best
+        if path and event.kind == "arrived":
+            self._open[event.visit] = path, best
         return path
 
 
@@ -50,8 +49,9 @@ def label(source: str) -> str:
     return source.partition("://")[2] or Path(source).stem
 
 
-def stem(source: str, time: float, clock: datetime | None) -> str:
+def stem(recording: Recording, time: float, clock: datetime | None) -> str:
     hours, seconds = divmod(int(time), 3600)
     offset = f"{hours}h{seconds // 60:02}m{seconds % 60:02}s"
     when = f"{clock:%Y-%m-%dT%H-%M-%S}" if clock else offset
-    return "_".join(filter(None, [re.sub(r"[^\w.]+", "-", label(source))[:100].strip("-."), when]))
+    name = recording.label if recording.camera.is_named else label(recording.name)
+    return "_".join(filter(None, [re.sub(r"[^\w.]+", "-", name)[:100].strip("-."), when]))

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from catclf.errors import OptionError
 from catclf.images.picture import WHOLE, Box, Picture
-from catclf.scoring import regions
 
 BoxInput = str | Sequence[float]
 
@@ -15,17 +14,11 @@ class Area(NamedTuple):
     zone: Box = WHOLE
     ignored: tuple[Box, ...] = ()
 
-    def of(self, picture: Picture, turn: int = 0) -> Picture:
-        return picture.part(self.zone, self.ignored, turn) if turn or self != Area() else picture
+    def crop(self, picture: Picture) -> Picture:
+        """What the model sees: the zone, with the ignored boxes painted over."""
+        return picture if self == Area() else picture.part(self.zone, self.ignored)
 
-    def in_picture(self, box: Box, turn: int) -> Box:
-        """A box in what `of` gives, as a box in the picture that it was given."""
-        for _ in range(turn):
-            left, top, right, bottom = box
-            box = 1 - bottom, left, 1 - top, right
-        return regions.within(self.zone, box)
-
-    def without(self, boxes: Iterable[Box]) -> "Area":
+    def without(self, boxes: Iterable[Box]) -> Area:
         return Area(self.zone, (*self.ignored, *boxes))
 
     @property
@@ -60,7 +53,7 @@ def _box(option: str, given: BoxInput) -> Box:
     try:
         numbers = given.strip().strip("[]()").split(",") if isinstance(given, str) else given
         left, top, right, bottom = map(float, numbers)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         problem = "it is not four numbers; write left,top,right,bottom"
     else:
         if not all(0 <= edge <= 1 for edge in (left, top, right, bottom)):

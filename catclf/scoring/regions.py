@@ -113,3 +113,16 @@ def shared_area(a: Box, b: Box) -> float:
 def rounded(box: Box) -> Box:
     left, top, right, bottom = (round(edge, 4) for edge in box)
     return left, top, right, bottom
+
+
+def rounded_outward(box: Box) -> Box:
+    """To hundredths, and no smaller than it was."""
+    left, top = (math.floor(100 * edge) / 100 for edge in box[:2])
+    right, bottom = (math.ceil(100 * edge) / 100 for edge in box[2:])
+    return left, top, right, bottom
+
+
+def bounds(boxes: list[Box]) -> Box:
+    """The smallest box that holds them all."""
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)

@@ -46,7 +46,7 @@ class Stage:
     b: float
     rules: Rules = field(repr=False)
 
-    def with_weights(self, theta: np.ndarray) -> "Stage":
+    def with_weights(self, theta: np.ndarray) -> Stage:
         return replace(self, w=theta[:-1], b=float(theta[-1]))
 
     def patch_scores(self, rows: np.ndarray) -> np.ndarray:
@@ -78,7 +78,7 @@ class Stage:
         first = self.first_look(picture)
         return [first, *self.follow(self.rules.steps, picture, first)]
 
-    def hand_over(self, stage: "Stage", picture: Picture, look: Look) -> list[Look]:
+    def hand_over(self, stage: Stage, picture: Picture, look: Look) -> list[Look]:
         """The next stage's looks, if this one's answer is unsure."""
         return stage.follow(self.rules.go_on, picture, look)
 
@@ -119,16 +119,10 @@ class Stage:
 class Scorer:
     stages: tuple[Stage, ...]
     area: Area = field(default_factory=Area)
-    turn_cost: float | None = None  # taken off the logit of a turned frame
 
-    @property
-    def turns(self) -> range:
-        """The numbers of quarter turns at which it may be asked about a camera's frame."""
-        return range(1 if self.turn_cost is None else 4)
-
-    def score(self, picture: Picture, turn: int = 0) -> Score:
-        z, box, _ = self.looks(self.area.of(picture, turn))[-1][-1].score
-        return Score(z - self._cost(turn), box and self.area.in_picture(box, turn))
+    def score(self, picture: Picture) -> Score:
+        z, box, _ = self.looks(self.area.crop(picture))[-1][-1].score
+        return Score(z, box and regions.within(self.area.zone, box))
 
     def looks(self, picture: Picture) -> list[list[Look]]:
         """Of each stage that the picture reaches."""
@@ -139,19 +133,16 @@ class Scorer:
             found.append(later)
         return found
 
-    def quick_logit(self, picture: Picture, turn: int = 0) -> tuple[float, bool]:
+    def quick_logit(self, picture: Picture) -> tuple[float, bool]:
         """The logit of the first look, and whether that is the answer."""
-        picture = self.area.of(picture, turn)
+        picture = self.area.crop(picture)
         z = self.stages[0].first_look(picture).score.z
-        return z - self._cost(turn), self.stages[0].is_final(z, picture.size)
+        return z, self.stages[0].is_final(z, picture.size)
 
     def digest(self) -> bytes:
         """Of all that decides a picture's score."""
         parts = [(s.features.version, s.w.tolist(), s.b, to_json(s.rules)) for s in self.stages]
-        return sha256(repr([parts, self.area, self.turn_cost]).encode())
-
-    def _cost(self, turn: int) -> float:
-        return (self.turn_cost or 0) if turn else 0
+        return sha256(repr([parts, self.area]).encode())
 
 
 def detail(crop: Box, size: Size) -> float:

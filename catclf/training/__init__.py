@@ -15,9 +15,9 @@ from catclf.evaluation import DataFindings, Mistake, ScoredSet
 from catclf.features.sets import PIXELS, by_name
 from catclf.maths import folds
 from catclf.models.model import Model, label_of
+from catclf.scoring.clips import score_media
 from catclf.training import descents, fitting, safeguards, starting
 from catclf.training.options import Options
-from catclf.video.looks import score_media
 
 
 @dataclass(frozen=True)

@@ -14,14 +14,14 @@ from catclf.datasets import samples, scenes
 from catclf.datasets.examples import Example
 from catclf.datasets.fingerprints import among
 from catclf.evaluation import ScoredSet
+from catclf.frames.clips import Clip
 from catclf.grading.summary import TrainingSummary
 from catclf.images.picture import WHOLE, Picture
 from catclf.models.model import Model
+from catclf.scoring.clips import score_media
 from catclf.scoring.stages import Score, Scorer
 from catclf.training import fitting
 from catclf.training.lessons import Lesson
-from catclf.video.clips import Clip
-from catclf.video.looks import score_media
 
 WEIGHT = 10  # of a camera's frame, against an old example. See docs/method.md for how it was chosen
 ALL_WEIGHTS = 1000  # many examples share this much, but each counts at least as an old one does

@@ -28,15 +28,21 @@ def test_visits_in_a_file(clip):
         ("arrived", 2, None),
         ("left", 4, None),
     ]
+    assert [event["visit"] for event in found] == [1, 1, 2, 2, 3, 3]
+    assert [(e["seconds"], e["ended"]) for e in found[1::2]] == [
+        (2, "left"),
+        (1, "left"),
+        (1.5, "end"),
+    ]
     assert "0 or more" in refusal("watch", "a.mp4", "--gap", -1)
 
 
 def test_each_visit_s_best_frame_is_saved_and_nothing_is_overwritten(clip):
     clip("a.mp4", "..CCCC", "-metadata", "creation_time=2024-05-01T10:00:00Z")
     for name in ("a_2024-05-01T10-00-01.jpg", "a_2024-05-01T10-00-01-2.jpg"):
-        arrived, left = events("a.mp4", "--save", "kept", env={"TZ": "UTC"})
+        arrived, left = events("a.mp4", "--save", "kept", env={"TZ": "CET-1"})
         assert arrived["picture"] == left["picture"] == f"kept/{name}"
-        assert left["clock"] == "2024-05-01T10:00:03+00:00"
+        assert left["clock"] == "2024-05-01T10:00:03"
     assert [record["label"] for record in records("kept")] == ["cat", "cat"]
     assert len(os.listdir("kept")) == 2
 
@@ -53,18 +59,14 @@ def test_a_bad_recording_is_named_and_the_rest_are_watched(clip):
 
 def test_a_table_has_a_row_for_each_visit(clip):
     clip("=a,b.mp4", "..CCCC")
-    clip("2024-05-01_10-00-00.mp4", "..CC")
-    printed = run("watch", "=a,b.mp4", "2024-05-01_10-00-00.mp4", "--csv", env={"TZ": "CET-1"}).out
-    assert [row[:4] for row in csv.reader(printed.splitlines())] == [
-        ["source", "arrived", "left", "seconds"],
-        ["./=a,b.mp4", "0:00:01", "0:00:03", "2.0"],
-        [
-            "2024-05-01_10-00-00.mp4",
-            "2024-05-01T10:00:01+01:00",
-            "2024-05-01T10:00:02+01:00",
-            "1.0",
-        ],
+    dated = clip("2024-05-01_10-00-00.mp4", "..CC").name
+    printed = run("watch", "=a,b.mp4", dated, "--csv", env={"TZ": "CET-1"}).out
+    assert [row[:4] + row[6:] for row in csv.reader(printed.splitlines())] == [
+        ["source", "arrived", "left", "seconds", "camera", "ended", "files"],
+        ["./=a,b.mp4", "", "", "2.0", "./=a,b.mp4", "end", "1"],
+        [dated, "2024-05-01T10:00:01", "2024-05-01T10:00:02", "1.0", dated, "end", "1"],
     ]
+    assert ",0:00:01,0:00:03,2.0," in run("watch", "=a,b.mp4", "--csv").out
     assert "choose one" in refusal("watch", "=a,b.mp4", "--csv", "--json")
 
 

@@ -11,7 +11,7 @@ from support import CATS, OTHERS, classes, run_json, scene
 from catclf._support.progress import silent
 from catclf.datasets import groups, layouts, samples
 from catclf.features.sets import PIXELS
-from catclf.inputs import dates
+from catclf.frames import dates
 
 
 def shaken(picture, rng):

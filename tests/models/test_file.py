@@ -111,8 +111,6 @@ def test_a_file_with_only_the_required_parts_works(version):
         ("stages", json.dumps([{"box": BOX | {"top": "all"}}]), "not a usable"),
         ("stages", json.dumps([{"box": BOX, "colour": 1}]), "colour"),
         ("stages", json.dumps([{"box": BOX, "go_on": [{"logits": [0, 1]}] * 9}]), "over 8"),
-        ("turn_cost", -1.0, "its turn_cost is -1"),
-        ("turn_cost", "high", "not a usable"),
         ("features", "resnet", "unknown features 'resnet'"),
         ("features_revision", "0", "revision 0"),
         ("validation", "{}", "not a usable"),

@@ -8,18 +8,20 @@ import numpy as np
 from PIL import Image
 from support import CAT, events, film, put, records, run, scene
 
+from catclf.frames.clock import Frame
 from catclf.images.picture import Picture
 from catclf.images.stills import decoded
 from catclf.saving import collection
 from catclf.scoring.area import Area
+from catclf.scoring.sampling import ScoredFrame, ScoredPicture
 from catclf.scoring.stages import Score
-from catclf.video.clock import Frame
-from catclf.video.evidence import ScoredFrame, ScoredPicture
+from catclf.visits.visit import Recording, Viewpoint
 
 
 def offer(kept, image, seconds, z=-9, *, moving=True):
     scored = ScoredPicture(Score(z), Picture(decoded(image)))
-    kept.offer("door", ScoredFrame(Frame(None, seconds, seconds), scored), moving)
+    door = Recording("door", "live", Viewpoint(0, "door"))
+    kept.offer(door, ScoredFrame(Frame(None, seconds, seconds), scored, moving))
 
 
 def kinds():

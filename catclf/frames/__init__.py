@@ -1,0 +1,1 @@
+"""Any source as timed frames: a clip, a pipe, a camera or a card."""
