@@ -203,7 +203,7 @@ def train(
 def predict(
     inputs: Annotated[
         list[str] | None,
-        Argument(metavar="INPUT...", help="Images, clips, folders, or - for one on stdin."),
+        Argument(metavar="INPUT", help="Images, clips, folders, or - for one on stdin."),
     ] = None,
     model: ModelPath = DEFAULT_MODEL,
     threshold: Threshold = 0.5,
@@ -268,7 +268,7 @@ def watch(
     sources: Annotated[
         list[str],
         Argument(
-            metavar="SOURCE...",
+            metavar="SOURCE",
             help="Cameras (rtsp://, http:// or a device), clips, photos, folders, or - for stdin.",
         ),
     ],
@@ -281,7 +281,8 @@ def watch(
         float | None,
         Option(
             metavar="SECONDS",
-            help="A visit ends after this long with no cat. [default: 5, or 60 between photos]",
+            help="A visit ends after this long with no cat. "
+            "[default: 5, or 60 after a photo and between files]",
         ),
     ] = None,
     save: Annotated[

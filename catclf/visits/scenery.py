@@ -52,7 +52,7 @@ class Look(NamedTuple):
     plain: Score  # with nothing hidden
     likeness: dict[Spot, Likeness]
     unchanged: set[Spot]
-    stirred: set[Spot]  # scenery that has changed, while its surroundings have not
+    stirred: set[Spot]  # those that have changed, while their surroundings have not
     painted: list[Box]
 
 
