@@ -16,7 +16,7 @@ from catclf.scoring.stages import Score
 
 MAX_SHARED_EVIDENCE = evidence.ENOUGH / 5  # that unscored frames may get from one score
 MIN_LOGIT_CHANGE = 1.0  # of the quick logit, to earn a full score
-CLEARLY_NO_CAT = -3.0  # a logit
+CLEARLY_NO_CAT, CLEARLY_A_CAT = -3.0, 3.0  # logits
 SPARE_SCORES, SPARE_RATE = 6, 0.5  # for any change; and how many each still second restores
 MIN_WAIT, MAX_WAIT = 2.0, 30.0  # seconds after which a scene is scored again in any case
 
@@ -88,10 +88,9 @@ class Sampler:
         for index, frame in enumerate(between):
             lower, higher = sorted([before, after], key=lambda scored: scored.score.z)
             is_mid_visit = self._evidence.is_confirmed and lower.score.z >= 0
-            is_at_edge = lower.score.z < 0 <= higher.score.z
             if frame.picture and not is_mid_visit:
                 at_stake = _evidence_in(between[index:], higher.score.z)
-                if is_at_edge or at_stake > MAX_SHARED_EVIDENCE:
+                if at_stake > MAX_SHARED_EVIDENCE:
                     with self._damage.noting():
                         lower = before = self._score(frame.picture, frame)
             yield frame, lower
@@ -125,10 +124,13 @@ class Sampler:
         self._quick, is_final = self._scorer.quick_logit(changed)
         usual = self._quick if self._usual_quick is None else self._usual_quick
         self._usual_quick = usual + (self._quick - usual) / 5
-        if self._evidence.is_confirmed:
-            change = abs(self._quick - self._quick_when_scored)
-        else:
+        fall = self._quick_when_scored - self._quick
+        if not self._evidence.is_confirmed:
             change = self._quick - usual
+        elif self._latest and self._latest.score.z > CLEARLY_A_CAT:
+            change = fall
+        else:  # a doubtful cat may be under the user's threshold, and a sure one may join it
+            change = abs(fall)
         if is_final or change > MIN_LOGIT_CHANGE:
             return True
         has_spare = self._spare >= 1

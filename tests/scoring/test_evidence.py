@@ -53,6 +53,28 @@ def test_one_lucky_score_in_a_still_scene_does_not_stand():
     assert watch(source(stamped(SCENES[0], 25, z) for z in logits)) == []
 
 
+def test_nor_does_one_that_is_only_over_a_low_threshold():
+    for lucky in range(45, 80):
+        logits = np.full(300, -2.0)
+        logits[lucky] = -0.2
+        assert watch(source(stamped(SCENES[0], 25, z) for z in logits), threshold=0.2) == []
+
+
+def restless(logits, cat_above):
+    """A scene that changes in every batch of frames."""
+    grain = np.random.default_rng(0).integers(0, 2, (len(logits), 48, 48, 1), np.uint8)
+    for n, z in enumerate(logits):
+        pixels = np.asarray(SCENES[int(z > cat_above)]) + 30 * grain[n]
+        yield stamped(Image.fromarray(pixels).rotate(n / 5), 25, z)
+
+
+def test_at_a_high_threshold_a_brief_cat_is_found_beside_a_look_alike_in_a_busy_scene():
+    for start in range(500, 550, 10):
+        logits = [1.0] * start + [8.0] * 12 + [1.0] * 100
+        times = watch(source(restless(logits, 5)), threshold=0.9)
+        assert times == pytest.approx([start / 25, (start + 12) / 25], abs=0.21)
+
+
 def test_a_doubtful_cat_is_found_if_it_stays_and_luck_does_not_prolong_its_visit():
     logits = [-2] * 20 + [0.6] * 20 + [-2, -2, -2, 0.4] * 10
     assert watch(film(logits, 2)) == [10, 20]
@@ -67,14 +89,8 @@ def test_a_short_clip_that_is_all_cat_has_its_frames_probability():
 def test_a_scene_that_never_rests_gets_few_looks_and_still_shows_a_cat():
     logits = np.random.default_rng(0).normal(-3, 0.5, 3000)
     logits[2001:2006] = 4
-    scorer, grain = Known(), np.random.default_rng(0).integers(0, 2, (3000, 48, 48, 1), np.uint8)
-    pictures = (
-        stamped(
-            Image.fromarray(np.asarray(SCENES[int(z > 0)]) + 30 * grain[n]).rotate(n / 5), 25, z
-        )
-        for n, z in enumerate(logits)
-    )
-    assert watch(source(pictures), scorer) == [80.04, 80.24]
+    scorer = Known()
+    assert watch(source(restless(logits, 0)), scorer) == [80.04, 80.24]
     assert scorer.looks < 120  # one a second
 
 
