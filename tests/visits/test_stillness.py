@@ -77,23 +77,46 @@ def test_a_cat_that_comes_and_sleeps_keeps_its_visit_and_has_one_each_time(porch
     assert visits(story) == [(10, 110, "left"), (120, 220, "end")]
 
 
-def test_rain_and_moths_raise_no_visit(porch):
+def in_rain(frames):
     rng = np.random.default_rng(1)
-
-    def wet(frame):
+    for frame in frames:
         pen = ImageDraw.Draw(drops := Image.new("L", frame.size))
         for x, y in rng.random((60, 2)) * frame.size:
             pen.line([x, y, x + 8, y + 50], 180, 2)
         pen.ellipse([x, y, x + 60, y + 35], 240)
         frame.paste("white", mask=drops.filter(ImageFilter.GaussianBlur(1.5)))
-        return frame.convert("L").convert("RGB")
+        yield frame.convert("L").convert("RGB")
 
-    story = [wet(porch(cat=CAT if 30 <= n < 42 else None, at=None)) for n in range(60)]
-    assert visits(film("a.mkv", story)) == [(15, 21, "left")]
 
-    hung = [wet(porch(cat=CAT if n % 40 >= 34 else None)) for n in range(140)]
-    starts = [start for start, *_ in visits(film("b.mkv", hung))]
+def test_rain_and_moths_raise_no_visit(porch):
+    story = (porch(cat=CAT if 30 <= n < 42 else None, at=None) for n in range(60))
+    assert visits(film("a.mkv", in_rain(story))) == [(15, 21, "left")]
+
+
+def test_in_rain_a_portrait_silences_no_cat(porch):
+    story = (porch(cat=CAT if n % 40 >= 34 else None) for n in range(140))
+    starts = [start for start, *_ in visits(film("a.mkv", in_rain(story)))]
     assert starts == pytest.approx([0, 17, 37, 57], abs=0.5)  # to a frame
+
+
+@pytest.mark.xfail(strict=True, reason="a moth over a resting thing prolongs the other open visit")
+def test_in_rain_a_cat_beside_a_portrait_has_its_exact_times(porch):
+    story = (porch(cat=CAT if 30 <= n < 42 else None) for n in range(60))
+    assert visits(film("a.mkv", in_rain(story))) == [(0, 30, "end"), (15, 21, "left")]
+
+
+@pytest.mark.xfail(strict=True, reason="a moth over scenery raises a visit at 2 frames a second")
+def test_rain_and_moths_over_scenery_raise_no_visit(porch):
+    story = (porch(cat=CAT if 280 <= n < 292 else None) for n in range(370))
+    assert visits(film("a.mkv", in_rain(story))) == [(0, 120, "still"), (140, 146, "left")]
+
+
+@pytest.mark.xfail(strict=True, reason="a real moth beside a resting cat passes for a second cat")
+def test_a_real_moth_beside_a_cat_raises_no_second_visit(shared, network):
+    network("patches")
+    clip = "-ss", 50 / 7, "-i", shared / "camera/clips/porch-cat.mp4"
+    ffmpeg(*clip, "-an", "-vf", "fps=2,scale=960:-2", "-preset", "ultrafast", "-crf", 18, "a.mkv")
+    assert len(visits("a.mkv")) == 1
 
 
 def test_a_real_moth_raises_no_visit_whichever_frames_are_checked(shared, network):
