@@ -68,7 +68,7 @@ def max_padding(demuxer: str, head: bytes) -> float:
         return math.inf
     if demuxer == "asf":  # a packet, whose size is among the file's properties
         return int.from_bytes(head.partition(ASF_PROPERTIES)[2][88:92], "little") or 1 << 16
-    return 0 if demuxer == "mpegts" else 1 << 12
+    return 0 if demuxer in ("mpegts", "matroska") else 1 << 12
 
 
 def _cut_iso(file: IO[bytes]) -> str | None:

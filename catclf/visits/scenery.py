@@ -52,6 +52,7 @@ class Look(NamedTuple):
     plain: Score  # with nothing hidden
     likeness: dict[Spot, Likeness]
     unchanged: set[Spot]
+    resting: set[Spot]  # those, and any that is partly covered for a moment
     stirred: set[Spot]  # those that have changed, while their surroundings have not
     painted: list[Box]
 
@@ -64,6 +65,8 @@ class Scenery:
         self._scorer = scorer
         self._threshold = threshold
         self.spots: list[Spot] = []
+        self.now = math.inf  # how far the video has got. A photo has no moment just before it
+        self._were_resting: set[Spot] = set()  # in the latest frame
         self._scenes = WeakKeyDictionary[Picture, Scene]()
         self._looks = WeakKeyDictionary[Picture, Look]()
 
@@ -71,9 +74,12 @@ class Scenery:
         return self.look(picture).score
 
     def quick_logit(self, picture: Picture) -> tuple[float, bool]:
-        likenesses = [spot.compare(self.scene(picture)) for spot in self.spots]
-        scorer = self._without([found.box for found in likenesses if found.is_unchanged])
-        return scorer.quick_logit(picture) if scorer else (NO_CAT.z, True)
+        """A cheap logit of what is new, and whether the picture must be scored in any case."""
+        likeness = self._compare(picture)
+        scorer = self._without([found.box for found in likeness.values() if found.is_unchanged])
+        z, is_final = scorer.quick_logit(picture) if scorer else (NO_CAT.z, True)
+        has_left = bool(self._were_resting - self._resting(likeness))  # no logit would show that
+        return z, is_final or has_left
 
     def scene(self, picture: Picture) -> Scene:
         if picture not in self._scenes:
@@ -94,10 +100,17 @@ class Scenery:
 
     def forget(self, spot: Spot | None) -> None:
         self.spots = [other for other in self.spots if other is not spot]
+        self._were_resting &= set(self.spots)
 
-    def review(self, picture: Picture, now: float, in_visits: Collection[Spot | None]) -> list[Box]:
-        """Forget what has moved, and give the box of each thing that has just become scenery."""
+    def review(
+        self, picture: Picture, start: float, now: float, in_visits: Collection[Spot | None]
+    ) -> list[Box]:
+        """Forget what has moved, and give the box of each thing that has just become scenery.
+
+        The picture stands for the time from `start` to `now`.
+        """
         look, scene = self.look(picture), self.scene(picture)
+        self._were_resting = set(look.resting)
         for spot in look.unchanged:
             spot.unchanged_time = now
             if now - spot.scene_time >= SCENERY_AFTER:  # so that it follows the sun
@@ -107,7 +120,9 @@ class Scenery:
         left_behind = [spot for spot in self.spots if spot not in in_visits]
         left_behind.sort(key=lambda spot: spot.unchanged_time, reverse=True)
         for rank, spot in enumerate(left_behind):
-            spot.changed_since = min(spot.changed_since, now) if spot in look.stirred else math.inf
+            spot.changed_since = (
+                min(spot.changed_since, start) if spot in look.stirred else math.inf
+            )
             if _has_moved(spot, look, now) or rank >= MAX_SPOTS:
                 self.forget(spot)
             elif not spot.is_scenery and now - spot.since >= SCENERY_AFTER:
@@ -118,8 +133,9 @@ class Scenery:
 
     def _look(self, picture: Picture, plain: Score) -> Look:
         """Paint beside a cat makes it harder to see, so there is none until the model needs it."""
-        likeness = {spot: spot.compare(self.scene(picture)) for spot in self.spots}
+        likeness = self._compare(picture)
         unchanged = {spot for spot, found in likeness.items() if found.is_unchanged}
+        resting = self._resting(likeness)
         stirred = {
             spot
             for spot in likeness.keys() - unchanged
@@ -130,20 +146,36 @@ class Scenery:
         for _ in range(MAX_REPAINTS):
             if score.z < self._threshold or score.box is None:
                 break
-            more = self._to_paint(score.box, picture, likeness)
+            more = self._to_paint(score.box, picture, likeness, resting)
             if set(more) <= set(painted):
                 break
             painted = sorted({*painted, *more})
             scorer = self._without(painted)
             score = scorer.score(picture) if scorer else NO_CAT
-        return Look(score, plain, likeness, unchanged, stirred, painted)
+        return Look(score, plain, likeness, unchanged, resting, stirred, painted)
 
-    def _to_paint(self, box: Box, picture: Picture, likeness: dict[Spot, Likeness]) -> list[Box]:
+    def _compare(self, picture: Picture) -> dict[Spot, Likeness]:
+        return {spot: spot.compare(self.scene(picture)) for spot in self.spots}
+
+    def _resting(self, likeness: dict[Spot, Likeness]) -> set[Spot]:
+        """What is unchanged, or was a moment ago and now has a moth or a raindrop on it."""
+        resting = set()
+        for spot, found in likeness.items():
+            was_just_unchanged = self.now - spot.unchanged_time < SETTLE
+            if found.is_unchanged or (was_just_unchanged and found.is_mostly_there):
+                resting.add(spot)
+        return resting
+
+    def _to_paint(
+        self, box: Box, picture: Picture, likeness: dict[Spot, Likeness], resting: set[Spot]
+    ) -> list[Box]:
         """What to hide, given that the model points at this box. Never a part that has changed."""
         parts: dict[Spot, list[Box]] = {}
         for spot, found in likeness.items():
             if found.is_unchanged:
                 parts[spot] = [found.box]
+            elif spot in resting:
+                parts[spot] = found.uncovered_parts()
             elif spot.is_scenery and found.unchanged_parts():
                 parts[spot] = found.unchanged_parts()
         touched = [spot for spot in parts if regions.shared_area(likeness[spot].box, box) > 0]
@@ -168,6 +200,6 @@ class Scenery:
 def _has_moved(spot: Spot, look: Look, now: float) -> bool:
     """Scenery that looks different may only be covered, or in the dark, or have a moth on it."""
     if not spot.is_scenery:
-        return spot not in look.unchanged
+        return spot not in look.resting
     has_gone = spot in look.stirred and not look.likeness[spot].is_mostly_there
     return has_gone or now - spot.changed_since >= SETTLE

@@ -55,10 +55,16 @@ class Likeness(NamedTuple):
 
     def unchanged_parts(self) -> list[Box]:
         """The cells that still have their edges. A blank one may now be a black cat's flank."""
-        is_same = (self.cells > SAME) & (self.shares > FLAT)
+        return self._parts((self.cells > SAME) & (self.shares > FLAT))
+
+    def uncovered_parts(self) -> list[Box]:
+        """All cells but those that plainly show another thing."""
+        return self._parts(self.cells > OTHER)
+
+    def _parts(self, is_chosen: np.ndarray) -> list[Box]:
         return [
             regions.within(self.box, (x, y, x + 1 / CELLS, y + 1 / CELLS))
-            for y, x in (np.argwhere(is_same) / CELLS).tolist()
+            for y, x in (np.argwhere(is_chosen) / CELLS).tolist()
         ]
 
 

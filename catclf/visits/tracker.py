@@ -20,6 +20,7 @@ VIDEO_GAP = 5.0  # seconds of video with no cat that end a visit
 FILE_GAP = 60.0  # the same after a photo, or between files: a trail camera rests between bursts
 LONGEST_SLEEP = 7200.0  # seconds
 EVIDENCE_TO_STAY = evidence.ENOUGH / 3  # that a cat which has arrived is still there
+GLIMPSE = 0.5  # seconds. While the alert is on anyway, what is seen no longer is taken for a moth
 HELD_BACK = 2.0  # seconds of frames that a stalled pipe gives up only when it goes on
 ROUNDING = 1e-6
 
@@ -50,6 +51,7 @@ class Tracker:
 
     def begin(self, recording: Recording) -> None:
         self._recording = recording
+        self.scenery.now = math.inf if recording.kind == "photo" else recording.offset
         self.saw_cat = False
 
     def see(self, frame: Frame, picture: Picture) -> None:
@@ -69,17 +71,18 @@ class Tracker:
             self._end_visits_between(previous, moment, picture)
         if self.scenery.spots:
             in_visits = [visit.spot for visit in self._open]
-            for box in self.scenery.review(picture, moment.end, in_visits):
+            for box in self.scenery.review(picture, moment.start, moment.end, in_visits):
                 self._name_scenery(box)
         self._previous, self._picture = moment, picture
 
         look = self.scenery.look(picture)
         for visit in self._open:
-            if visit.spot in look.unchanged:
+            if visit.spot in look.resting:
                 self._extend(visit, moment, {moment.recording})
             else:
                 visit.unseen += frame.duration
         self._weigh(moment, ScoredPicture(look.score, picture), look)
+        self.scenery.now = max(self.scenery.now, moment.end)
         if look.score.z < self._threshold:
             for visit in [visit for visit in self._open if self._has_left(visit, moment)]:
                 self._end(visit, "left")
@@ -112,7 +115,13 @@ class Tracker:
         is_known_cat = any(_may_be(visit, look) for visit in self._open)
         if self._evidence.is_confirmed and not is_known_cat:
             self._evidence.reset()
-        self._evidence.add(z, weight, EVIDENCE_TO_STAY if is_known_cat else evidence.ENOUGH)
+        first = self._candidate.first if self._candidate else moment
+        needed = evidence.ENOUGH
+        if is_known_cat:
+            needed = EVIDENCE_TO_STAY
+        elif self._open and moment.end - first.start <= GLIMPSE + ROUNDING:
+            needed = math.inf
+        self._evidence.add(z, weight, needed)
         self._average.add(z, weight)
 
         if z >= self._threshold:
@@ -191,7 +200,7 @@ class Tracker:
         for visit in list(self._open):
             longest = LONGEST_SLEEP if visit.has_moved else SCENERY_AFTER
             is_overdue = visit.spot and moment.end - visit.spot.since > longest + ROUNDING
-            if is_overdue and visit.spot in self.scenery.look(picture).unchanged:
+            if is_overdue and visit.spot in self.scenery.look(picture).resting:
                 self._end(visit, "still")
 
     def _end_visits_between(self, previous: Moment, moment: Moment, picture: Picture) -> None:

@@ -68,7 +68,7 @@ def test_scenery_arrives_again_when_it_stirs_and_then_stays(porch):
     turns = [0] * 130 + [3, 6, 9] + [9] * 150
     frames = {turn: porch(turn=turn, at=(400, 120)) for turn in set(turns)}
     still, (arrived, left, _) = visits(film("a.mkv", [frames[turn] for turn in turns], 1))
-    assert (still, 130 <= arrived <= 132, left) == ((0, 120, "still"), True, 283)
+    assert (still, 130 <= arrived <= 131, left) == ((0, 120, "still"), True, 283)
 
 
 def test_a_cat_that_comes_and_sleeps_keeps_its_visit_and_has_one_each_time(porch):
@@ -96,22 +96,19 @@ def test_rain_and_moths_raise_no_visit(porch):
 def test_in_rain_a_portrait_silences_no_cat(porch):
     story = (porch(cat=CAT if n % 40 >= 34 else None) for n in range(140))
     starts = [start for start, *_ in visits(film("a.mkv", in_rain(story)))]
-    assert starts == pytest.approx([0, 17, 37, 57], abs=0.5)  # to a frame
+    assert starts == [0, 17, 37, 57]
 
 
-@pytest.mark.xfail(strict=True, reason="a moth over a resting thing prolongs the other open visit")
 def test_in_rain_a_cat_beside_a_portrait_has_its_exact_times(porch):
     story = (porch(cat=CAT if 30 <= n < 42 else None) for n in range(60))
     assert visits(film("a.mkv", in_rain(story))) == [(0, 30, "end"), (15, 21, "left")]
 
 
-@pytest.mark.xfail(strict=True, reason="a moth over scenery raises a visit at 2 frames a second")
 def test_rain_and_moths_over_scenery_raise_no_visit(porch):
     story = (porch(cat=CAT if 280 <= n < 292 else None) for n in range(370))
     assert visits(film("a.mkv", in_rain(story))) == [(0, 120, "still"), (140, 146, "left")]
 
 
-@pytest.mark.xfail(strict=True, reason="a real moth beside a resting cat passes for a second cat")
 def test_a_real_moth_beside_a_cat_raises_no_second_visit(shared, network):
     network("patches")
     clip = "-ss", 50 / 7, "-i", shared / "camera/clips/porch-cat.mp4"
@@ -131,12 +128,11 @@ def test_a_real_moth_raises_no_visit_whichever_frames_are_checked(shared, networ
 @pytest.mark.parametrize("rate", [1, 4])
 def test_a_real_cat_is_one_visit_wherever_its_clip_is_cut(rate, shared, network):
     network("patches")
-    # The porch's clip has a moth from 12 seconds on, which can pass for a second cat.
-    cuts = [("kitchen-day", 1.5), ("kitchen-day", 3.5), ("porch-cat", 0), ("porch-cat", 6)]
+    cuts = [("kitchen-day", 1.5), ("kitchen-day", 3.5), ("porch-cat", 0), ("porch-cat", 10)]
     names = [f"{name}-{start}.mp4" for name, start in cuts]
     for (name, start), cut in zip(cuts, names, strict=True):
         clip = "-ss", start, "-i", shared / f"camera/clips/{name}.mp4"
-        ffmpeg(*clip, "-t", 5, "-an", "-vf", f"fps={rate},scale=640:-2", cut)
+        ffmpeg(*clip, "-t", 6, "-an", "-vf", f"fps={rate},scale=640:-2", cut)
     assert [event["source"] for event in events("-m", "builtin", *names)[::2]] == names
 
 

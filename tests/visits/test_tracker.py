@@ -110,7 +110,7 @@ def test_scenery_that_moves_arrives_again():
     stirred.paste(room((24, 160, 51)).crop((24, 160, 56, 192)), (24, 160))  # only its head
     for moved in walking(9), [stirred] * 9:
         still, again = visits(asleep(200) + moved)
-        assert (still, 200 <= again[0] <= 202) == ((0, 120, "still"), True)
+        assert (still, 200 <= again[0] <= 201) == ((0, 120, "still"), True)
 
 
 @pytest.mark.parametrize("start", [20, 200])
