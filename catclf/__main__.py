@@ -13,9 +13,35 @@ from contextlib import suppress
 SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 GRACE = 2.0  # seconds in which to unwind
 START_UP = 0.3  # seconds
+ERROR = 2  # never 1, which scripts read as "no cat"
 
 
 def main() -> None:
+    """Run the command, and end the process.
+
+    All output is flushed by then. A normal exit would wait for threads that are still decoding,
+    and then spend a tenth of a one-image run on tearing down NumPy.
+    """
+    status = ERROR
+    try:
+        _catch_c_exits()
+        status = _run()
+    except BaseException as error:  # catclf itself could not load, or could not report an error
+        print(f"catclf: cannot run ({error!r}); install it again", file=sys.stderr, flush=True)
+    finally:
+        os._exit(status)
+
+
+def _catch_c_exits() -> None:
+    """A library in C may end the process by itself: OpenBLAS calls exit(1) if memory is short."""
+    if sys.platform != "win32":
+        import ctypes
+
+        libc = ctypes.CDLL(None)
+        libc["__cxa_atexit"](libc["_exit"], ctypes.c_void_p(ERROR), None)
+
+
+def _run() -> int:
     gc.disable()  # while modules load it finds nothing, and costs a fifteenth of a one-image run
     threading.Timer(START_UP, gc.enable).start()
     warnings.simplefilter("ignore")  # decoders remark on odd metadata, which no user can act on
@@ -41,9 +67,7 @@ def main() -> None:
         from catclf.cli.app import run
 
         status = run()
-    # All output is flushed by now. A normal exit would wait for threads that are still decoding,
-    # and then spend a tenth of a one-image run on tearing down NumPy.
-    os._exit(128 + stopped_by if stopped_by else status)
+    return 128 + stopped_by if stopped_by else status
 
 
 def _give_up(status: int) -> None:

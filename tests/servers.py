@@ -8,6 +8,7 @@ import json
 import os
 import queue
 import socket
+import socketserver
 import ssl
 import subprocess
 import sys
@@ -110,7 +111,8 @@ def http_camera(port, picture):
 
 
 @contextmanager
-def rtsp_camera(port, picture):
+def rtsp_camera(port, picture, *, is_open=False, **more):
+    """`more` are settings of MediaMTX. An open camera asks for no password."""
     need("mediamtx", "ffmpeg")
     secret = hashlib.sha256(PASSWORD.encode()).digest()
     settings = dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False) | {
@@ -127,7 +129,9 @@ def rtsp_camera(port, picture):
             },
         ],
     }
-    Path("server.yml").write_text(json.dumps(settings))
+    if is_open:
+        settings["authInternalUsers"][0]["permissions"].append({"action": "read"})
+    Path("server.yml").write_text(json.dumps(settings | more))
     with running("mediamtx", "server.yml") as server:
         wait_for(port)
         encode = ["-c:v", "libx264", "-tune", "zerolatency", "-pix_fmt", "yuv420p", "-g", "5"]
@@ -139,10 +143,37 @@ def rtsp_camera(port, picture):
             yield server
 
 
-def certificate():
-    """One for loopback that nobody has signed, and its key."""
+@contextmanager
+def proxy(port, outward=lambda data, client: data):
+    """Passes connections on to that port, and gives its own. `outward` sees what a client sends."""
+
+    def pump(source, target, change):
+        with suppress(OSError):
+            while data := source.recv(1 << 16):
+                target.sendall(change(data))
+        with suppress(OSError):
+            target.shutdown(socket.SHUT_RDWR)
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection(("127.0.0.1", port)) as server:
+                back = server, self.request, bytes
+                threading.Thread(target=pump, args=back, daemon=True).start()
+                pump(self.request, server, lambda data: outward(data, self.request))
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as relay:
+        relay.daemon_threads = True
+        threading.Thread(target=relay.serve_forever, args=[0.05], daemon=True).start()
+        try:
+            yield relay.server_address[1]
+        finally:
+            relay.shutdown()
+
+
+def certificate(subject="/CN=test", hosts="IP:127.0.0.1"):
+    """One that nobody has signed, and its key."""
     need("openssl")
-    subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    subject = ["-subj", subject, *(["-addext", f"subjectAltName={hosts}"] if hosts else [])]
     files = ["-newkey", "rsa:2048", "-nodes", "-keyout", "key.pem", "-out", "cert.pem"]
     subprocess.run(["openssl", "req", "-x509", *subject, *files], check=True, capture_output=True)
     return "cert.pem", "key.pem"
@@ -206,5 +237,10 @@ class Watcher:
             raise TimeoutError(self.everything) from None
 
     def told(self, words):
-        while words not in self.err.get(timeout=60):
-            pass
+        """The next line on stderr that has those words."""
+        deadline = time.monotonic() + 120
+        with suppress(queue.Empty):
+            while time.monotonic() < deadline:
+                if words in (line := self.err.get(timeout=60)):
+                    return line
+        raise TimeoutError(self.everything)

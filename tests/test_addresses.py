@@ -1,8 +1,13 @@
+import random
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from servers import free_port
+from support import CAT, put, refusal, run
 
-from catclf._support.addresses import parse, safe_name, without_secrets
+from catclf._support.addresses import looks_like_one, parse, safe_name
 
 NAMES = {
     "rtsp://admin@camera.local/stream": "rtsp://camera.local/stream",
@@ -22,6 +27,10 @@ NAMES = {
     "http://relay/api/stream.mp4?src=hunter2": "http://relay/api/stream.mp4",
     "rtsp://admin:p@ss/word@camera/live": "rtsp://***",  # the host could be ss, or camera
     "rtsp://admin:secret": "rtsp://***",
+    "admin:secret@10.0.0.5/stream": "***10.0.0.5/stream",
+    "rtsp//admin:secret@camera.local/stream": "***camera.local/stream",
+    "rtsp:/admin:secret@camera/stream": "***",
+    "admin:secret@rtsp://10.0.0.5/stream": "***",
 }
 
 
@@ -36,6 +45,73 @@ def test_a_name_has_only_what_is_known_to_be_safe(address):
 )
 def test_no_part_of_any_password_is_shown_wherever_it_stands(parts, layout):
     address = "http://" + layout.format("Zq" + "".join(parts), "10.0.0.5:81")
-    message = without_secrets(f"{address} and {address!r}", ["catclf", f"--model={address}"])
-    assert "Zq" not in message
+    assert "Zq" not in safe_name(address)
     assert parse(address) is None or parse(address).host == "10.0.0.5:81"
+
+
+def mangled(chance, host):
+    """An address with a slip or two, in the scheme or the login. Its secret begins with Zq."""
+    starts = ["", "//", "://", ":/", "rtsp:/", "rtsp//", "rtsp:", "rtsp;//", "rtsp:///", "rstp://"]
+    starts += ["rtsp ://", " rtsp://", '"rtsp://', "rtsp:\\\\", "http:/", "rtsp://rtsp://", "rtsp"]
+    password = "Zq" + "".join(chance.choices([*"@/?#&=:;_ %!", "7", "Zq"], k=chance.randint(0, 4)))
+    layout = chance.choice(
+        [
+            "admin:{0}@{1}/stream",
+            "admin:{0}@{1}",
+            "admin;{0}@{1}/snap.jpg",
+            "admin:{0}@@{1}/stream",
+            "admin:{0}@rtsp://{1}/stream",
+            "{1}/snap.jpg?user=admin&pwd={0}",
+            "{1}/user=admin_password={0}_channel=1.sdp",
+            "{1}/{0}/live",
+        ]
+    )
+    return chance.choice(starts) + layout.format(password, host)
+
+
+def test_no_mangled_address_is_taken_for_a_file_or_named_with_its_password():
+    chance = random.Random(0)
+    for _ in range(20_000):
+        address = mangled(chance, chance.choice(["10.0.0.5", "camera.local:554", "camera:81"]))
+        assert looks_like_one(address), address
+        assert "zq" not in safe_name(address).lower(), address
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_mangled_address_s_password_is_in_no_output_or_file_name(seed, model):
+    chance, host = random.Random(seed), f"127.0.0.1:{free_port()}"
+    commands = [
+        ["watch", "{}", "--save", "kept", "--json"],
+        ["watch", CAT, "{}", "--csv"],
+        ["watch", CAT, "--mqtt", "{}"],
+        ["watch", CAT, "--mqtt{}"],
+        ["watch", CAT, "--save={}"],
+        ["watch", CAT, "--name", "{}", "--save", "kept"],
+        ["watch", CAT, "--gap", "{}"],
+        ["predict", "{}", "--json", "--report", "page.html"],
+        ["predict", CAT, "-m", "{}"],
+        ["train", "{}"],
+        ["info", "{}"],
+        ["{}"],
+    ]
+    for command in commands:
+        address = mangled(chance, host)
+        result = run(*(str(word).format(address) for word in command), status=2)
+        files = list(Path().rglob("*"))
+        assert "Zq" not in str([result.out, result.err, files]), (command, address)
+    assert "Zq" not in Path("page.html").read_text()
+
+
+def test_catclf_s_own_advice_is_left_whole(model):
+    assert "write rtsp://user@host/path" in refusal("watch", "admin:secret@127.0.0.1/stream")
+
+
+@pytest.mark.parametrize("name", ["a:b@c.png", "me@corp/a.png", "10.0.0.5/a.png", "http/a.png"])
+def test_a_file_that_exists_is_never_an_address(name, model):
+    put(CAT, name)
+    assert run("predict", "--only", "cat", name).out == f"{name}\n"
+
+
+@pytest.mark.parametrize("name", ["photo@2x.png", ".//a.jpg", "10:30:00.jpg", "what?.jpg", "a/b"])
+def test_an_ordinary_file_that_is_missing_keeps_its_name(name):
+    assert not looks_like_one(name)

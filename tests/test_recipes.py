@@ -4,6 +4,7 @@ import io
 import json
 import os
 import select
+import shlex
 import shutil
 import signal
 import subprocess
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from servers import serving
+from servers import PASSWORD, Subscriber, broker, certificate, free_port, http_camera, serving
 from support import (
     CAT,
     CATCLF,
@@ -93,6 +94,36 @@ def test_a_day_s_visits(clip):
         clip(f"card/{day}.MP4", "..CCCC", "-metadata", f"creation_time=2026-05-0{day}T11:00:00Z")
     [line] = output("List a day's visits from a camera's card", "jq").splitlines()
     assert line.split()[1:] == ["card/1.MP4"]
+
+
+def test_trust_a_camera_s_certificate(monkeypatch):
+    own = certificate("/CN=IPC", None)
+    with serving(lambda request: request.reply(CAT.read_bytes()), certificate=own) as server:
+        monkeypatch.setenv("HOST", server.url.removeprefix("https://"))
+        output("Trust a camera's certificate", "openssl")
+    assert Image.open("zone.jpg").format == "JPEG"
+
+
+def test_the_systemd_template_s_command_watches_one_camera_by_its_name():
+    unit, settings = code_blocks(doc_section("recipes.md", "Watch for weeks with systemd"))
+    camera, port = free_port(), free_port()
+    settings = settings.replace("rtsp://admin@camera.local", f"http://admin@127.0.0.1:{camera}")
+    settings = settings.replace("catclf@homeassistant.local", f"127.0.0.1:{port}")
+    settings = settings.replace("secret", PASSWORD).replace("0,0.3,1,1", "0,0.01,1,1")
+    env = os.environ | dict(line.split("=", 1) for line in settings.splitlines())
+    [command] = [line for line in unit.splitlines() if line.startswith("ExecStart=")]
+    words = command.partition(" ")[2].replace("%i", "porch")
+    os.rename("catclf.h5", "porch.h5")
+    with http_camera(camera, CAT), broker(port):
+        home = Subscriber(port)
+        with subprocess.Popen(
+            f"exec {shlex.quote(str(CATCLF))} {words}", shell=True, env=env
+        ) as run:
+            try:
+                arrival = json.loads(home.wait("catclf/porch/arrival"))
+            finally:
+                run.terminate()
+    assert (Path(arrival["picture"]).parent, run.returncode) == (Path("visits/porch"), 143)
 
 
 def test_no_cat_or_an_error():

@@ -1,5 +1,6 @@
 """Numbers and lists as they read in a sentence."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 
@@ -17,3 +18,13 @@ def count(number: int, noun: str) -> str:
 def listed(names: Sequence[str], most: int = 12) -> str:
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def numbered(names: list[str]) -> list[str]:
+    """Names that are the same get #1, #2 and so on, in the order given."""
+    totals, seen = Counter(names), Counter[str]()
+    distinct = []
+    for name in names:
+        seen[name] += 1
+        distinct.append(f"{name}#{seen[name]}" if totals[name] > 1 else name)
+    return distinct

@@ -10,6 +10,7 @@ from typer import Argument, Option
 import catclf
 from catclf._support.version import __version__
 from catclf.cli import console
+from catclf.cli.arguments import Command, check_names
 from catclf.errors import CatclfError, OptionError, cause
 
 if TYPE_CHECKING:
@@ -95,11 +96,12 @@ def _main(
 
 
 @app.command(
+    cls=Command,
     epilog="\b\nExamples:\n  catclf train data/\n"
     "  catclf train photos/ --features mobilenet --report report.html\n"
     "  catclf train pets/ --cat kittens --cat tabbies\n"
     "  catclf train data/ --solver gd --learning-rate 0.001 --learning-rate 0.0001\n"
-    "  catclf train labels.csv --from builtin"
+    "  catclf train labels.csv --from builtin",
 )
 def train(
     context: typer.Context,
@@ -195,10 +197,11 @@ def train(
 
 
 @app.command(
+    cls=Command,
     epilog="\b\nExamples:\n  catclf predict -m builtin img.jpg\n"
     "  catclf predict -m builtin Photos/ --report review.html\n"
     "  catclf predict Photos/ --only cat --copy-to Album/\n"
-    "  find . -name '*.jpg' | catclf predict --files-from - --json"
+    "  find . -name '*.jpg' | catclf predict --files-from - --json",
 )
 def predict(
     inputs: Annotated[
@@ -259,10 +262,11 @@ def predict(
 
 
 @app.command(
+    cls=Command,
     epilog="\b\nExamples:\n  catclf watch -m builtin porch.mp4\n"
     "  catclf watch -m builtin rtsp://admin@camera.local/stream --save visits/\n"
     "  catclf watch -m builtin rtsp://camera.local/live --mqtt mqtt://home.local\n"
-    "  catclf watch -m builtin /media/card --csv > visits.csv"
+    "  catclf watch -m builtin /media/card --csv > visits.csv",
 )
 def watch(
     sources: Annotated[
@@ -298,6 +302,13 @@ def watch(
         str | None,
         Option(metavar="URL", help="Send visits to this MQTT broker, for Home Assistant."),
     ] = None,
+    preview: Annotated[
+        str | None,
+        Option(
+            metavar="FILE.jpg",
+            help="Save the first picture with --zone and --ignore drawn on it, and stop.",
+        ),
+    ] = None,
     name: Annotated[
         list[str] | None,
         Option(
@@ -314,19 +325,24 @@ def watch(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from dataclasses import replace
 
-    from catclf.cli.watch import Job
+    from catclf.cli.watch import Job, save_preview
     from catclf.visits import Watch
     from catclf.visits.sources import parse
 
     named = parse(sources, name or [])
     style, area = _style(json, csv), _area(zone, ignore)
-    scorer = replace(catclf.load(model).scorer, area=area)
+    loaded = catclf.load(model)
+    scorer = replace(loaded.scorer, area=area)
     outputs = [folder for folder in (save, collect) if folder]
     watching = Watch(scorer, named, threshold, gap, rotate, avoid=outputs)
+    if preview is not None:
+        save_preview(watching, preview)
+        return
+    console.warn_if_poor(loaded)
     raise typer.Exit(Job(watching, style, save, collect, mqtt).run())
 
 
-@app.command(epilog="\b\nExample:\n  catclf evaluate data/ --threshold 0.9")
+@app.command(cls=Command, epilog="\b\nExample:\n  catclf evaluate data/ --threshold 0.9")
 def evaluate(
     data: Data,
     model: ModelPath = DEFAULT_MODEL,
@@ -364,7 +380,7 @@ def evaluate(
         scores.write(result, report, model)
 
 
-@app.command(epilog="\b\nExample:\n  catclf info -m builtin")
+@app.command(cls=Command, epilog="\b\nExample:\n  catclf info -m builtin")
 def info(model: ModelPath = DEFAULT_MODEL, json: Json = False) -> None:
     """Show how a model was trained, and how it scored."""
     from catclf.report import json_output, text
@@ -404,11 +420,14 @@ def run() -> int:
     """Run the command in sys.argv, and give its exit status."""
     console.set_up()
     try:
+        check_names(sys.argv[1:])
         # Typer expands wildcards on Windows, but only in arguments that it finds by itself.
         arguments = None if sys.argv[1:] else ["--help"]
         return int(app(arguments, prog_name="catclf", standalone_mode=False) or 0)
     except console.OutputClosed:
         return 141  # what a shell reports of any program that SIGPIPE ends
+    except SystemExit as error:  # Typer's own way out, after completion or a closed pipe
+        return 141 if isinstance(error.__context__, BrokenPipeError) else 2 if error.code else 0
     except CatclfError as error:
         console.input_errors.summarise()
         console.tell(str(error))

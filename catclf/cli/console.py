@@ -5,16 +5,19 @@ import json
 import logging
 import os
 import re
+import shutil
 import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
-from catclf._support.addresses import without_secrets
 from catclf._support.escaping import printable
 from catclf._support.progress import Tick, log, use_thread_lock
 from catclf.errors import ImageError, OptionError, WriteError, cause
+
+if TYPE_CHECKING:
+    from catclf.models.model import Model
 
 STDERR = 2
 MAX_NAMED = 5  # inputs that are named on a terminal, for each cause
@@ -69,7 +72,7 @@ def show_row(row: str) -> None:
 
 def wrapped(line: str, stream: IO[str] | None) -> str:
     """At words, to fit a terminal. The value after a heading keeps its indent."""
-    width = os.get_terminal_size(stream.fileno()).columns if stream and stream.isatty() else 0
+    width = shutil.get_terminal_size(fallback=(0, 0)).columns if on_terminal(stream) else 0
     if not 0 < width < len(line):
         return line
     import textwrap
@@ -90,9 +93,18 @@ def tell(message: str) -> None:
     """One line on stderr. On a terminal it first wipes any progress bar."""
     wipe = "\r\x1b[K" if "tqdm" in sys.modules and on_terminal(sys.stderr) else ""
     with suppress(OSError):
-        line = f"catclf: {printable(without_secrets(message, sys.argv))}"
+        line = f"catclf: {printable(message)}"
         sys.stderr.write(f"{wipe}{wrapped(line, sys.stderr)}\n")
         sys.stderr.flush()
+
+
+def warn_if_poor(model: Model) -> None:
+    """Only on a terminal: a script's owner has chosen the model, and would be told at every run."""
+    from catclf.grading import verdict
+
+    caution = verdict.caution(model.summary) if on_terminal(sys.stderr) else None
+    if caution:
+        tell(caution)
 
 
 @contextmanager

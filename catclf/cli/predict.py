@@ -15,7 +15,6 @@ from catclf._support.words import count
 from catclf.cli import console, file_lists
 from catclf.errors import ImageError, WriteError
 from catclf.features import networks
-from catclf.grading import verdict
 from catclf.inputs.items import Item, find_items, stream_item
 from catclf.models.model import Model, Prediction, check_rotation, check_threshold
 from catclf.report import records
@@ -47,9 +46,8 @@ class Job:
         if len(names) == 1 and files_from is None and not os.path.isdir(names[0]):
             networks.share_cores()
         review, album = self._review(model), self._album()
-        on_terminal = console.on_terminal(sys.stderr)
-        if on_terminal and self.style != "none" and (caution := verdict.caution(model.summary)):
-            console.tell(caution)
+        if self.style != "none":
+            console.warn_if_poor(model)
         if self.style == "csv":
             console.show(records.COLUMNS)
         # Records on a terminal, or in a pipe that ends on one, are their own sign of progress.
@@ -74,7 +72,7 @@ class Job:
                 console.input_errors.summarise()
         if review and self.report:
             review.write(self.report, console.progress)
-        if album and on_terminal:
+        if album and console.on_terminal(sys.stderr):
             copied = count(album.copied, "picture")
             console.tell(
                 f"copied {copied} to {album.folder}, and skipped {album.skipped:,} copied before"

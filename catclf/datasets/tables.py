@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
-from catclf._support import hdf5
+from catclf._support import addresses, hdf5
 from catclf._support.progress import log
 from catclf._support.text import decode
 from catclf.datasets.examples import Dataset, Example, Split
@@ -67,6 +67,8 @@ def read(table: str, labels: Labels) -> Dataset:
     for row, path in zip(rows, paths, strict=True):
         if not row.path:
             raise _refusal(table, row, "there is no path; add it, or delete the row")
+        if addresses.looks_like_one(row.path) and not os.path.lexists(path):
+            path = addresses.safe_name(row.path)
         if (role := split_role(row.split)) is None and is_split and row.label:
             raise _refusal(table, row, f"the split is '{row.split}'; write train, test or val")
         split = splits.setdefault(role, Split(table))

@@ -2,9 +2,7 @@
 
 import threading
 import time
-from collections import Counter
 
-from catclf._support import addresses
 from catclf._support.progress import log
 from catclf.errors import ImageError
 from catclf.frames import connections
@@ -35,29 +33,16 @@ class Startup:
             return self._any_up
 
 
-def safe_names(sources: list[str]) -> list[str]:
-    return numbered([addresses.safe_name(s) if addresses.SCHEME.match(s) else s for s in sources])
-
-
-def numbered(names: list[str]) -> list[str]:
-    """Those that are the same get #1, #2 and so on, in the order given."""
-    totals, seen = Counter(names), Counter[str]()
-    distinct = []
-    for name in names:
-        seen[name] += 1
-        distinct.append(f"{name}#{seen[name]}" if totals[name] > 1 else name)
-    return distinct
-
-
 class Camera(Feed):
     tolerance = 0.0
 
     def __init__(self, source: str, name: str, rotate: int, startup: Startup) -> None:
         super().__init__(name, CameraClock())
-        kind = connections.Server if addresses.SCHEME.match(source) else connections.Device
+        kind = connections.Device if connections.is_device(source) else connections.Server
         self._endpoint = kind(source, name)
         self._rotate = rotate
         self._startup = startup
+        self._has_been_up = False
         self._wait = FIRST_RETRY  # before the next try, if this one fails
         self._batches = self._damaged_batches = 0  # that this connection has given
 
@@ -109,8 +94,11 @@ class Camera(Feed):
     def _offer(self, batch: Batch) -> None:
         if self._state == "starting":
             self._startup.report(up=True)
+        if not self._has_been_up:
+            log.info("%s: watching, at %dx%d pixels", self.name, *batch.picture.size)
         elif self._state == "down":
             log.warning("%s: reconnected", self.name)
+        self._has_been_up = True
         self._set_state("up")
         self._wait = FIRST_RETRY
         self._batches += 1

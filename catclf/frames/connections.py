@@ -3,14 +3,13 @@
 import os
 import re
 import socket
-import ssl
 import stat
 from typing import Any
 from urllib.parse import quote, urlsplit
 
 from catclf._support import addresses
 from catclf.errors import ImageError
-from catclf.frames import decoding
+from catclf.frames import certificates, decoding
 from catclf.frames.feeds import LOW_LATENCY
 from catclf.frames.watchdog import STALLED, TIMEOUT
 
@@ -24,6 +23,7 @@ DEVICES: dict[str, list[dict[str, str]]] = {
     "v4l2": [{}],
 }
 CHECK_CAMERA = "check the camera and its address"
+FORM = "write rtsp://user@host/path, or http://user@host/path"
 REASONS = {  # by the name of PyAV's exception
     "HTTPUnauthorizedError": "the user or password was rejected (401); check both",
     "HTTPForbiddenError": "access is forbidden (403); check the user's rights and the password",
@@ -33,8 +33,15 @@ REASONS = {  # by the name of PyAV's exception
 }
 
 
-def is_camera(source: str) -> bool:
-    if addresses.SCHEME.match(source) or re.match(f"({'|'.join(DEVICES)}):|/dev/video\\d", source):
+def is_address(source: str) -> bool:
+    """Whether it is meant as one, even if it is mistyped."""
+    if is_device(source):
+        return False
+    return bool(addresses.SCHEME.match(source)) or addresses.looks_like_one(source)
+
+
+def is_device(source: str) -> bool:
+    if re.match(f"({'|'.join(DEVICES)}):|/dev/video\\d", source):
         return True
     return os.path.exists(source) and stat.S_ISCHR(os.stat(source).st_mode)
 
@@ -64,30 +71,39 @@ class Device:
 class Server:
     def __init__(self, source: str, name: str) -> None:
         self._name, self._av = name, decoding.library(name)
-        if (address := addresses.parse(source)) is None:
-            raise ImageError(name, "cannot tell the host; write any @ in a password as %40")
+        if not addresses.SCHEME.match(source):
+            raise ImageError(name, f"no such file, nor an address; {FORM}")
+        address = addresses.parse(source)
+        if address is None:
+            raise ImageError(name, f"cannot tell the host; {FORM}, and any @ in a password as %40")
         if address.scheme not in PORTS:
-            raise ImageError(name, "not an address that catclf opens; use rtsp:// or http://")
+            raise ImageError(name, f"not an address that catclf opens; {FORM}")
         self._address, self.is_http = address, address.scheme.startswith("http")
+        self._own_certificate: certificates.Certificate | None = None
 
     def open(self) -> Any:
         """Of HTTP only the bytes, since what they hold decides how they are read."""
         options = LOW_LATENCY | {
-            "protocol_whitelist": PROTOCOLS[self._address.scheme.removesuffix("s")],
-            "tls_verify": "1",
+            "protocol_whitelist": PROTOCOLS[self._address.scheme.removesuffix("s")]
         }
-        if authorities := ssl.get_default_verify_paths().cafile:
-            options["ca_file"] = authorities
         if self.is_http:
             demuxer, options["raw_packet_size"] = "data", "65536"
         else:
             demuxer, options["rtsp_flags"] = "rtsp", "prefer_tcp"
+
+        tried = self._own_certificate
         try:
-            return decoding.open_container(self._url(), self._name, demuxer, TIMEOUT, **options)
+            with certificates.ffmpeg_options(tried) as trust:
+                options |= trust
+                return decoding.open_container(self._url(), self._name, demuxer, TIMEOUT, **options)
         except self._av.FFmpegError as error:
-            known = type(error).__name__ in REASONS or type(error).__name__.startswith("HTTP")
-            why = None if known else self._diagnosis()
-            raise ImageError(self._name, why) if why else self.explain(error) from None
+            failure = self.explain(error)
+            is_explained = type(error).__name__ in REASONS or "HTTP" in type(error).__name__
+        if not is_explained:
+            self._probe()
+        if tried is None and self._own_certificate:
+            return self.open()
+        raise failure
 
     def explain(self, error: Any) -> ImageError:
         """Never with the error's own text, which holds the address."""
@@ -102,15 +118,19 @@ class Server:
         user, password = self._address.credentials("CATCLF_PASSWORD")
         return f"{scheme}://{quote(user, safe='')}:{quote(password or '', safe='')}@{host}{rest}"
 
-    def _diagnosis(self) -> str | None:
-        """To FFmpeg, an unknown host and a bad certificate are both just an I/O error."""
+    def _probe(self) -> None:
+        """Connect without FFmpeg, to which an unknown host and a bad certificate are all one.
+
+        This raises the cause, or finds that the user trusts the camera's own certificate.
+        """
         scheme, server = self._address.scheme, urlsplit(f"//{self._address.host}")
+        self._own_certificate = None
         try:
-            place = server.hostname, server.port or PORTS[scheme]
-            with socket.create_connection(place, TIMEOUT) as connection:
-                if scheme.endswith("s"):
-                    trust = ssl.create_default_context()
-                    trust.wrap_socket(connection, server_hostname=server.hostname).close()
+            place = server.hostname or "", server.port or PORTS[scheme]
+            if scheme.endswith("s"):
+                self._own_certificate = certificates.check(place, self._name)
+            else:
+                socket.create_connection(place, TIMEOUT).close()
         except (OSError, ValueError) as error:
-            return addresses.why_unreachable(error, scheme, CHECK_CAMERA)
-        return None
+            why = addresses.why_unreachable(error, scheme, CHECK_CAMERA)
+            raise ImageError(self._name, why) from None

@@ -3,7 +3,6 @@
 import io
 import math
 import os
-import re
 import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,7 +16,7 @@ import PIL
 from numpy.typing import DTypeLike
 from PIL import Image
 
-from catclf._support.addresses import safe_name
+from catclf._support import addresses
 from catclf._support.digests import sha256
 from catclf.errors import ImageError
 from catclf.frames import clips
@@ -141,7 +140,11 @@ def to_item(source: ImageInput | Item | ImageError, name: str) -> Item:
     if isinstance(source, ImageError):
         return Item(source.path, source)
     if isinstance(source, str | os.PathLike):
-        return Item(os.fspath(source), os.fspath(source))
+        path = os.fspath(source)
+        if addresses.looks_like_one(path):
+            reason = "this is an address; download it, or use `catclf watch`"
+            return to_item(ImageError(addresses.safe_name(path), reason), name)
+        return Item(path, path)
     try:
         return Item(name, _copied(source, name), named=False)
     except ImageError as error:
@@ -158,12 +161,8 @@ def stream_item(file: IO[bytes], name: str, head: bytes = b"") -> Item:
 def find_items(names: Iterable[str], avoid: Sequence[str] = ()) -> Iterator[Item]:
     """These files, and the images in these folders, except those under `avoid`."""
     for name in names:
-        if re.match(r"\w{2,}://", name) and not os.path.lexists(name):
-            reason = "this is an address; download it, or use `catclf watch`"
-            yield to_item(ImageError(safe_name(name), reason), name)
-            continue
         if not os.path.isdir(name):
-            yield Item(name, name)
+            yield to_item(name, name)
             continue
         found = folders.walk(name, avoid)
         first = next(found, ImageError(name, "no images in this folder; check the path"))

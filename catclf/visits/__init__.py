@@ -55,6 +55,10 @@ class Watch:
                     case error:
                         raise error
 
+    def fail(self, error: Exception) -> None:
+        """Make `run` raise this. Any thread may call it."""
+        self._messages.put(error)
+
     def close(self) -> Iterator[Event]:
         """End the visits that are still open."""
         for visit in list(self._open):
@@ -105,5 +109,5 @@ class Watch:
         try:
             job()
         except Exception as error:
-            self._messages.put(error)
+            self.fail(error)
         self._messages.put(None)

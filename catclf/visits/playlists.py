@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from catclf._support.parallel import ordered_map
 from catclf._support.progress import log
-from catclf._support.words import count
+from catclf._support.words import count, numbered
 from catclf.errors import ImageError
-from catclf.frames import cameras, cards
+from catclf.frames import cards
 from catclf.inputs.items import Item, find_items
 from catclf.visits import sources
 from catclf.visits.sources import Source
@@ -95,7 +95,7 @@ def _station_names(source: Source, stations: list[cards.Station]) -> list[str]:
             names.append(f"{source.name}/{station.folder}")
         else:
             names.append(source.name)
-    return cameras.numbered(names)
+    return numbered(names)
 
 
 def _clips(group: list[Source], described: list[tuple[Item, cards.File]]) -> list[Playlist]:

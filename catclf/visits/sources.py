@@ -4,8 +4,10 @@ import os
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from catclf._support import addresses
+from catclf._support.words import numbered
 from catclf.errors import OptionError
-from catclf.frames import cameras, connections
+from catclf.frames import connections
 from catclf.visits.visit import Viewpoint
 
 STDIN = "-"
@@ -37,7 +39,9 @@ def parse(given: list[str], names: list[str]) -> list[Source]:
         if not name.strip() or not name.isprintable():
             raise OptionError(f"--name {name!r}: give a name that can be printed on one line")
 
-    safe_names = cameras.safe_names(given)
+    safe_names = numbered(
+        [addresses.safe_name(text) if connections.is_address(text) else text for text in given]
+    )
     sources = []
     for number, source in enumerate(given):
         kind = _kind(source)
@@ -69,7 +73,7 @@ def groups(sources: list[Source]) -> list[list[Source]]:
 
 
 def _kind(source: str) -> Kind:
-    if connections.is_camera(source):
+    if connections.is_device(source) or connections.is_address(source):
         return "camera"
     if source == STDIN or Path(source).is_fifo():
         return "pipe"

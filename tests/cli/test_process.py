@@ -9,12 +9,17 @@ import sys
 import termios
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+import typer.main
 from support import CAT, CATCLF, DRAWINGS, STARTER, put, refusal, run
 
 import catclf
+from catclf.cli import console
+from catclf.cli.app import app
 
+COMMANDS = typer.main.get_command(app).commands
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 ENDLESS = ["train", DRAWINGS, "--solver", "gd", "--iterations", "3000000"]
 
@@ -31,7 +36,7 @@ def on_terminal(*words, interrupt_at=None):
     """All that a terminal would be sent, and the exit status."""
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, 80))
-    env = os.environ | {"TERM": "xterm", "NO_COLOR": ""}
+    env = os.environ | {"TERM": "xterm", "NO_COLOR": "", "COLUMNS": ""}
     with subprocess.Popen([CATCLF, *words], stdout=theirs, stderr=theirs, env=env) as process:
         os.close(theirs)
         screen = b""
@@ -167,3 +172,49 @@ def test_garbage_is_collected_after_the_start():
         "catclf.cli.app.run = run; m.main()"
     )
     assert subprocess.run([sys.executable, "-c", code], timeout=60).returncode == 7
+
+
+@pytest.mark.parametrize(
+    "crash",
+    [
+        "sys.modules['typer'] = None",
+        "import catclf; catclf.load = lambda _: sys.exit(1)",
+        "import catclf, ctypes; catclf.load = lambda _: ctypes.CDLL(None).exit(1)",  # as OpenBLAS
+        "import catclf.cli.console as c; c.wrapped = None; sys.argv += ['-m', 'x']",
+    ],
+)
+def test_no_crash_reads_as_no_cat(crash, model):
+    code = f"import sys; {crash}; import catclf.__main__ as m; m.main()"
+    assert subprocess.run([sys.executable, "-c", code, "predict", "-q", CAT]).returncode == 2
+
+
+def test_help_into_a_closed_pipe_is_not_no_cat():
+    reader, writer = os.pipe()
+    os.close(reader)
+    run("--help", stdout=writer, status=141)
+    os.close(writer)
+
+
+def test_a_terminal_that_has_no_size_is_written_to(model, monkeypatch):
+    def no_console(_):  # as Windows answers for NUL, which it calls a terminal
+        raise OSError(6, "The handle is invalid")
+
+    monkeypatch.delenv("COLUMNS", raising=False)
+    monkeypatch.setattr(os, "get_terminal_size", no_console)
+    line = "word " * 50
+    assert console.wrapped(line, SimpleNamespace(isatty=lambda: True)) == line
+
+
+def test_watch_warns_of_a_weak_model_as_predict_does():
+    run("train", STARTER)
+    assert b"wrong on" in b" ".join(on_terminal("watch", CAT)[0].split())
+    assert run("watch", CAT).err == ""
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_an_option_that_takes_one_value_is_refused_twice(name):
+    for option in COMMANDS[name].params:
+        if option.param_type_name == "option" and not (option.is_flag or option.multiple):
+            with pytest.raises(catclf.OptionError, match=option.opts[0]):
+                COMMANDS[name].make_context(name, [option.opts[0], "1", option.opts[-1], "2"])
+    assert "-m can be given only once" in refusal(name, "-mbuiltin", "--model=builtin-fast")

@@ -4,16 +4,18 @@ import hashlib
 import io
 import os
 import random
+import re
 import signal
 import time
 from datetime import datetime
+from pathlib import Path
 from types import SimpleNamespace
 from urllib.request import parse_http_list, parse_keqv_list
 
 import av
 import pytest
 from PIL import Image
-from servers import PASSWORD, certificate, free_port, http_camera, rtsp_camera, serving
+from servers import PASSWORD, certificate, free_port, http_camera, proxy, rtsp_camera, serving
 from support import CAT, OTHER, events, ffmpeg, refusal, run
 
 from catclf.frames import connections, decoding
@@ -110,21 +112,65 @@ def test_a_snapshot_is_polled_in_silence(path, format, sized, watcher):
         shown[0] = CAT
         assert watch.event()["event"] == "arrived"
         shown[0] = OTHER
-        assert (watch.event()["event"], watch.err.empty()) == ("left", True)
+        assert watch.event()["event"] == "left"
+        assert watch.err.get_nowait().endswith(": watching, at 64x64 pixels\n")
+        assert watch.err.empty()
     times = [time for time, _ in server.requests]
     assert (times[-1] - times[0]) / (len(times) - 1) > 0.2  # it does not hammer the camera
 
 
-def test_digest_authentication(watcher):
-    def md5(*parts):
-        return hashlib.md5(":".join(parts).encode()).hexdigest()
-
+def test_isolated_errors_of_a_snapshot_camera_never_add_up_to_a_long_wait(watcher):
     def answer(request):
-        given = parse_keqv_list(parse_http_list(request.headers.get("Authorization", "")[7:]))
-        wanted = md5(md5("admin", "cam", PASSWORD), "n", md5("GET", request.path))
-        if given.get("response") == wanted:
+        return snapshots(request) if len(server.requests) % 2 else request.reply(status=503)
+
+    with serving(answer) as server:
+        watch = watcher(f"{server.url}/snap.jpg")
+        waits = [watch.told("trying again") for _ in range(9)]
+    assert all(line.endswith(" in 0.5 s\n") for line in waits)
+
+
+def is_logged_in(header, method, algorithm):
+    """Whether an Authorization header answers `challenge(algorithm)`."""
+
+    def digest(*parts):
+        return hashlib.new(algorithm.replace("-", ""), ":".join(parts).encode()).hexdigest()
+
+    given = parse_keqv_list(parse_http_list(header.removeprefix("Digest ")))
+    wanted = digest(digest("admin", "cam", PASSWORD), "n", digest(method, given.get("uri", "")))
+    return given.get("response") == wanted
+
+
+def challenge(algorithm):
+    return f'Digest realm="cam", nonce="n", algorithm="{algorithm}"'
+
+
+def test_an_rtsp_camera_that_offers_only_sha_256_is_logged_in_to(watcher):
+    def guard(data, client):
+        request = data.decode("latin-1")
+        sequence = re.search(r"CSeq: \d+", request)
+        header = "".join(re.findall(r"Authorization: (.*)\r", request))
+        if not sequence or is_logged_in(header, request.split()[0], "SHA-256"):
+            return data
+        reply = (
+            "RTSP/1.0 401 Unauthorized",
+            sequence[0],
+            f"WWW-Authenticate: {challenge('SHA-256')}",
+        )
+        client.sendall("\r\n".join([*reply, "", ""]).encode())
+        return b""
+
+    with rtsp_camera(port := free_port(), CAT, is_open=True), proxy(port, guard) as guarded:
+        address = f"rtsp://admin@127.0.0.1:{guarded}/cam"
+        assert watcher(address, CATCLF_PASSWORD=PASSWORD).event()["event"] == "arrived"
+        assert "password was rejected" in refusal("watch", address, env={"CATCLF_PASSWORD": "no"})
+
+
+@pytest.mark.parametrize("algorithm", ["MD5", "SHA-256"])
+def test_digest_authentication(algorithm, watcher):
+    def answer(request):
+        if is_logged_in(request.headers.get("Authorization", ""), "GET", algorithm):
             return snapshots(request)
-        return request.reply(status=401, **{"WWW-Authenticate": 'Digest realm="cam", nonce="n"'})
+        return request.reply(status=401, **{"WWW-Authenticate": challenge(algorithm)})
 
     with serving(answer) as server:
         address = server.url.replace("//", "//admin@") + "/snap.jpg"
@@ -208,6 +254,47 @@ def test_errors_name_the_cause(watcher):
         with serving(lambda r, given=(body, status): r.reply(*given)) as server:
             assert words in refusal("watch", f"{server.url}/cam")
         assert {path for _, path in server.requests} == {"/cam"}
+
+
+@pytest.mark.parametrize(
+    ("subject", "hosts"),
+    [("/CN=IP Camera", None), ("/CN=192.168.1.64", "IP:192.168.1.64"), ("/O=a", "DNS:*.cam.test")],
+)
+def test_a_camera_s_own_certificate_is_trusted_at_any_address(subject, hosts, watcher):
+    with serving(snapshots, certificate=certificate(subject, hosts)) as server:
+        assert "SSL_CERT_FILE" in refusal("watch", f"{server.url}/cam")
+        assert watcher(f"{server.url}/cam", SSL_CERT_FILE="cert.pem").event()["event"] == "arrived"
+
+
+def test_over_rtsps_too(watcher):
+    pem, key = certificate("/CN=IPC", None)
+    secure = {
+        "rtspEncryption": "optional",
+        "rtspsAddress": f"127.0.0.1:{free_port()}",
+        "rtspServerCert": pem,
+        "rtspServerKey": key,
+    }
+    with rtsp_camera(free_port(), CAT, is_open=True, **secure):
+        watch = watcher(f"rtsps://{secure['rtspsAddress']}/cam", SSL_CERT_FILE=pem)
+        assert watch.event()["event"] == "arrived"
+
+
+def test_no_other_certificate_of_that_name_is_trusted_even_after_a_good_start(watcher):
+    port = free_port()
+    with serving(snapshots, port, certificate("/CN=IPC", None)) as server:
+        Path("trusted.pem").write_bytes(Path("cert.pem").read_bytes())
+        watch = watcher(f"{server.url}/cam", SSL_CERT_FILE="trusted.pem")
+        watch.event()
+    with serving(snapshots, port, certificate("/CN=IPC", None)) as impostor:
+        watch.told("certificate was rejected")
+    assert not impostor.requests
+
+
+@pytest.mark.parametrize("subject", ["/O=Cameras", "/CN=192.168.1.64"])
+def test_a_certificate_with_no_name_to_check_gets_advice_that_works(subject):
+    with serving(snapshots, certificate=certificate(subject, None)) as server:
+        line = refusal("watch", f"{server.url}/cam", env={"SSL_CERT_FILE": "cert.pem"})
+    assert ("make a new one" in line, "SSL_CERT_FILE" in line) == (True, False)
 
 
 def test_a_wrong_rtsp_password_is_named():
