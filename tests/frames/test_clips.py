@@ -79,6 +79,13 @@ def test_a_cut_or_half_copied_clip_is_never_a_non_cat(name, clip, model):
             )
 
 
+def test_a_half_copied_matroska_file_is_damaged_however_little_is_missing(clip, model):
+    data = clip("live.mkv", "." * 30 + "C.CCCC", "-live", "1").read_bytes()
+    for missing in range(3000, 4500, 25):  # about as much as the cat's frames take
+        [answer] = model.predict_each([data[:-missing].ljust(len(data), b"\0")])
+        assert isinstance(answer, catclf.ImageError) or answer.label == "cat", missing
+
+
 @pytest.mark.parametrize("muxer", ["vob", "mpeg", "vcd", "dvd"])
 def test_a_whole_program_stream_is_not_called_damaged(muxer, clip, model):
     data = clip("a.mpg", "." * 8, "-c:v", "libx264", "-f", muxer).read_bytes()

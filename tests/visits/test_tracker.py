@@ -105,6 +105,15 @@ def test_a_cat_that_passes_a_sleeping_one_has_its_own_visit():
     assert visits(story) == [(0, 48, "left"), (23, 28, "left")]
 
 
+def test_a_glimpse_beside_an_open_visit_is_no_second_cat_but_a_second_of_one_is():
+    def beside(frames):
+        passing = [room((24, 160, 50), (160, 160, pose)) for pose in range(frames)]
+        return visits(asleep(20) + passing + asleep(20), rate=2)
+
+    assert beside(1) == [(0, 20.5, "end")]
+    assert beside(2) == [(0, 21, "end"), (10, 11, "left")]
+
+
 def test_scenery_that_moves_arrives_again():
     stirred = room((24, 160, 50))
     stirred.paste(room((24, 160, 51)).crop((24, 160, 56, 192)), (24, 160))  # only its head
