@@ -31,6 +31,7 @@ class Spot:
     scene: Scene
     since: float  # on the camera's timeline, as are the other times
     is_scenery: bool = False
+    is_bare: bool = False  # scenery that has moved, or else has a cat in front, and gets no paint
     scene_time: float = field(init=False)
     unchanged_time: float = field(init=False)  # when it was last found unchanged
     changed_since: float = math.inf  # when it began to differ, while its surroundings did not
@@ -89,7 +90,8 @@ class Scenery:
     def look(self, picture: Picture, plain: Score | None = None) -> Look:
         """Score a picture, and again only if the spots have changed. `plain` saves a score."""
         look = self._looks.get(picture)
-        if look is None or list(look.likeness) != self.spots:
+        is_current = look and list(look.likeness) == self.spots
+        if not (look and is_current and look.resting == self._resting(look.likeness)):
             plain = look.plain if look else plain or self._scorer.score(picture)
             look = self._looks[picture] = self._look(picture, plain)
         return look
@@ -110,9 +112,9 @@ class Scenery:
         The picture stands for the time from `start` to `now`.
         """
         look, scene = self.look(picture), self.scene(picture)
-        self._were_resting = set(look.resting)
+        self._were_resting = {spot for spot in look.resting if not spot.is_scenery}
         for spot in look.unchanged:
-            spot.unchanged_time = now
+            spot.unchanged_time, spot.is_bare = now, False
             if now - spot.scene_time >= SCENERY_AFTER:  # so that it follows the sun
                 spot.scene, spot.scene_time = scene, now
 
@@ -123,13 +125,32 @@ class Scenery:
             spot.changed_since = (
                 min(spot.changed_since, start) if spot in look.stirred else math.inf
             )
-            if _has_moved(spot, look, now) or rank >= MAX_SPOTS:
+            if rank >= MAX_SPOTS:
                 self.forget(spot)
+            elif spot.is_bare or _has_moved(spot, look, now):
+                self._bare_or_forget(spot, picture, in_visits)
             elif not spot.is_scenery and now - spot.since >= SCENERY_AFTER:
                 spot.is_scenery = True
                 parts = [look.likeness[spot].box, *filter(spot.touches, look.painted)]
                 new.append(regions.bounds(parts))
         return new
+
+    def _bare_or_forget(
+        self, spot: Spot, picture: Picture, in_visits: Collection[Spot | None]
+    ) -> None:
+        """Scenery is remembered while a cat is seen there, since that may only be covering it."""
+        if not spot.is_scenery:
+            self.forget(spot)
+            return
+        if not spot.is_bare:
+            spot.is_bare = True
+            self._looks[picture] = self._look(picture, self.look(picture).plain)
+        score = self.score(picture)
+        boxes = [other.box for other in in_visits if other]
+        if score.z >= self._threshold and score.box:
+            boxes.append(score.box)
+        if not any(map(spot.touches, boxes)):
+            self.forget(spot)
 
     def _look(self, picture: Picture, plain: Score) -> Look:
         """Paint beside a cat makes it harder to see, so there is none until the model needs it."""
@@ -162,7 +183,9 @@ class Scenery:
         resting = set()
         for spot, found in likeness.items():
             was_just_unchanged = self.now - spot.unchanged_time < SETTLE
-            if found.is_unchanged or (was_just_unchanged and found.is_mostly_there):
+            may_be_a_moth = was_just_unchanged and found.is_mostly_there
+            # Scenery has no visit open, so that doubt could hide a cat in front of it.
+            if found.is_unchanged or (may_be_a_moth and not spot.is_scenery):
                 resting.add(spot)
         return resting
 
@@ -176,7 +199,7 @@ class Scenery:
                 parts[spot] = [found.box]
             elif spot in resting:
                 parts[spot] = found.uncovered_parts()
-            elif spot.is_scenery and found.unchanged_parts():
+            elif spot.is_scenery and not spot.is_bare and found.unchanged_parts():
                 parts[spot] = found.unchanged_parts()
         touched = [spot for spot in parts if regions.shared_area(likeness[spot].box, box) > 0]
         if not touched:

@@ -20,7 +20,7 @@ VIDEO_GAP = 5.0  # seconds of video with no cat that end a visit
 FILE_GAP = 60.0  # the same after a photo, or between files: a trail camera rests between bursts
 LONGEST_SLEEP = 7200.0  # seconds
 EVIDENCE_TO_STAY = evidence.ENOUGH / 3  # that a cat which has arrived is still there
-GLIMPSE = 0.5  # seconds. While the alert is on anyway, what is seen no longer is taken for a moth
+GLIMPSE = 0.5  # seconds for which a moth is in view
 HELD_BACK = 2.0  # seconds of frames that a stalled pipe gives up only when it goes on
 ROUNDING = 1e-6
 
@@ -112,16 +112,9 @@ class Tracker:
     def _weigh(self, moment: Moment, scored: ScoredPicture, look: Look) -> None:
         """Add what is new in this frame to the evidence, and act on it if that is enough."""
         z, weight = scored.score.z, evidence.weight(moment.frame.duration)
-        is_known_cat = any(_may_be(visit, look) for visit in self._open)
-        if self._evidence.is_confirmed and not is_known_cat:
+        if self._evidence.is_confirmed and not self._is_known_cat(look):
             self._evidence.reset()
-        first = self._candidate.first if self._candidate else moment
-        needed = evidence.ENOUGH
-        if is_known_cat:
-            needed = EVIDENCE_TO_STAY
-        elif self._open and moment.end - first.start <= GLIMPSE + ROUNDING:
-            needed = math.inf
-        self._evidence.add(z, weight, needed)
+        self._evidence.add(z, weight, self._evidence_needed(moment, look))
         self._average.add(z, weight)
 
         if z >= self._threshold:
@@ -132,6 +125,18 @@ class Tracker:
                 self._confirm(self._candidate, look)
         elif self._evidence.total == 0:
             self._candidate = None
+
+    def _evidence_needed(self, moment: Moment, look: Look) -> float:
+        """No glimpse is enough on top of scenery, or while the alert is on anyway."""
+        if self._is_known_cat(look):
+            return EVIDENCE_TO_STAY
+        first = self._candidate.first if self._candidate else moment
+        is_glimpse = moment.end - first.start <= GLIMPSE + ROUNDING
+        is_on_scenery = any(spot.touches(look.score.box) for spot in self.scenery.spots)
+        return math.inf if is_glimpse and (self._open or is_on_scenery) else evidence.ENOUGH
+
+    def _is_known_cat(self, look: Look) -> bool:
+        return any(_may_be(visit, look) for visit in self._open)
 
     def _confirm(self, stretch: Stretch, look: Look) -> None:
         """These frames show a cat. It is a new one, unless it can be that of an open visit."""

@@ -158,6 +158,22 @@ def test_a_cat_in_front_of_scenery_is_seen_in_one_photo(place, porch, shared):
     assert arrivals == ["card/0.jpg", "card/2.jpg"]
 
 
+@pytest.mark.parametrize("seconds", [1, 4, 20])
+def test_each_cat_that_passes_in_front_of_scenery_has_its_own_visit(seconds, porch, shared):
+    portraits = [Image.open(path) for path in sorted(shared.glob("photos/train/cat/asirra*"))[:7]]
+    wall = porch(at=None)
+    wall.paste(portraits[0].resize((280, 280)), (250, 130))
+    story = [wall] * 260
+    for place in (250, 130), (330, 210), (420, 300):
+        with_cat = wall.copy()
+        with_cat.paste(portraits[6].resize((130, 130)), place)
+        story += [with_cat] * 2 * seconds + [wall] * (60 - 2 * seconds)
+    _, *cats = visits(film("a.mkv", story))
+    assert [ended for *_, ended in cats] == ["left"] * 3
+    for (start, end, _), came in zip(cats, (130, 160, 190), strict=True):
+        assert came <= start < came + seconds <= end <= came + seconds + 2
+
+
 def test_a_cat_that_slept_until_it_was_scenery_has_a_visit_when_it_comes_back(porch):
     asleep, empty = porch(cat=CAT, at=None), porch(at=None)
     for hour, picture in enumerate([asleep, asleep, empty, asleep]):
