@@ -26,6 +26,8 @@ def main() -> None:
     try:
         _catch_c_exits()
         status = _run()
+    except KeyboardInterrupt:  # before `_run` was ready for it
+        status = 128 + signal.SIGINT
     except BaseException as error:  # catclf itself could not load, or could not report an error
         print(f"catclf: cannot run ({error!r}); install it again", file=sys.stderr, flush=True)
     finally:
